@@ -1,0 +1,3 @@
+from mm_tui.cli.main import main
+
+main()

@@ -1,0 +1,1 @@
+"""mm inside editors, over the Agent Client Protocol."""

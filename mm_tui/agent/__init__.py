@@ -1,0 +1,1 @@
+"""The turn loop, and what it needs: permissions, history, the prompt."""

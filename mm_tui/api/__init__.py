@@ -1,0 +1,1 @@
+"""Where the parts are wired into an Agent, and what all front ends share."""

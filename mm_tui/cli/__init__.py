@@ -1,0 +1,1 @@
+"""The command line: reads the arguments and imports only the front end that they name."""

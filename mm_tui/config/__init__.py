@@ -1,0 +1,1 @@
+"""The agent file, trust, and mm's own folders."""

@@ -1,0 +1,36 @@
+"""Where mm keeps its own files."""
+
+from pathlib import Path
+
+import platformdirs
+
+AGENT_FILE = "agent.yaml"
+
+
+def config_folder() -> Path:
+    return platformdirs.user_config_path("mm", appauthor=False)
+
+
+def state_folder() -> Path:
+    return platformdirs.user_state_path("mm", appauthor=False)
+
+
+def project_state_folder(project: Path) -> Path:
+    """What mm stores about one project. It may not exist yet: see `make_private`."""
+    from hashlib import sha256
+
+    return state_folder() / "projects" / sha256(bytes(project)).hexdigest()[:20]
+
+
+def make_private(folder: Path) -> Path:
+    """Make a folder under the state folder, which only the user can enter."""
+    state_folder().mkdir(mode=0o700, parents=True, exist_ok=True)
+    folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    return folder
+
+
+def bundled(name: str) -> Path:
+    """The shipped `themes`, `configs` or `skills`: inside the package once installed, beside it in a checkout."""
+    package = Path(__file__).parent.parent
+    installed = package / "bundled" / name
+    return installed if installed.is_dir() else package.parent / name

@@ -1,0 +1,117 @@
+"""The agent file's keys and their defaults."""
+
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from msgspec import Meta, Struct, field
+
+Mode = Literal["readonly", "ask", "edits", "allow"]
+"""From the strictest to the loosest."""
+ProviderName = Literal[
+    "dmr",
+    "ollama",
+    "llamacpp",
+    "lmstudio",
+    "vllm",
+    "local",
+    "openai",
+    "anthropic",
+    "gemini",
+    "openrouter",
+    "deepseek",
+    "mistral",
+    "openai-compatible",
+]
+HookEvent = Literal["SessionStart", "UserPromptSubmit", "PreToolUse", "PostToolUse", "Stop", "SessionEnd"]
+Seconds = Annotated[float, Meta(gt=0)]
+Count = Annotated[int, Meta(gt=0)]
+Command = Annotated[str, Meta(title="command")]
+"""A program's name, or its path from the agent file."""
+
+
+class _Section(Struct, frozen=True, rename="camel", kw_only=True):
+    pass
+
+
+class ServerConfig(_Section, frozen=True):
+    name: str = ""
+    command: Command = ""
+    args: tuple[str, ...] | None = None
+    extensions: tuple[str, ...] = ()
+    root_markers: tuple[str, ...] = ()
+    language_id: str = ""
+    env: dict[str, str] = field(default_factory=dict)
+    settings: dict[str, Any] = field(default_factory=dict)
+    initialization_options: dict[str, Any] = field(default_factory=dict)
+
+
+class LspConfig(_Section, frozen=True):
+    idle_timeout: Seconds = 300
+    start_timeout: Seconds = 180
+    request_timeout: Seconds = 30
+    prewarm: bool = True
+    nvim: bool = False
+    servers: tuple[ServerConfig, ...] | None = None
+
+
+class Rules(_Section, frozen=True):
+    allow: tuple[str, ...] = ()
+    deny: tuple[str, ...] = ()
+
+
+class Hook(_Section, frozen=True):
+    command: Command
+    matcher: str = ""
+    timeout: Seconds = 30
+
+
+class McpServerConfig(_Section, frozen=True):
+    command: Command = ""
+    args: tuple[str, ...] = ()
+    env: dict[str, str] = field(default_factory=dict)
+    url: str = ""
+    headers: dict[str, str] = field(default_factory=dict)
+
+
+class OtherAgent(_Section, frozen=True):
+    description: str
+    config: Path | None = None
+
+
+class Sessions(_Section, frozen=True):
+    enabled: bool = True
+
+
+class Trace(_Section, frozen=True):
+    enabled: bool = False
+
+
+class AcpIdentity(_Section, frozen=True):
+    name: str = "mini-me"
+    title: str = "Mini Me"
+
+
+class Config(_Section, frozen=True):
+    provider: ProviderName | None = None
+    model: str = ""
+    base_url: str = ""
+    api_key_env: str | None = None
+    """None leaves it to the provider's usual variable; empty means that no key is sent."""
+    context_window: Count | None = None
+    sampling: dict[str, Any] = field(default_factory=dict)
+    max_turns: Count = 100
+    system: str = ""
+    permissions: Mode = "ask"
+    yolo: bool | None = None
+    rules: Rules = field(default_factory=Rules)
+    pass_env: tuple[str, ...] = ()
+    skills_dir: Path | None = None
+    theme: str = ""
+    keys: dict[str, str] = field(default_factory=dict)
+    sessions: Sessions = field(default_factory=Sessions)
+    trace: Trace = field(default_factory=Trace)
+    acp: AcpIdentity = field(default_factory=AcpIdentity)
+    lsp: LspConfig = field(default_factory=LspConfig)
+    hooks: dict[HookEvent, tuple[Hook, ...]] = field(default_factory=dict)
+    mcp_servers: dict[str, McpServerConfig] = field(default_factory=dict)
+    agents: dict[str, OtherAgent] = field(default_factory=dict)

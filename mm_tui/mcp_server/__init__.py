@@ -1,0 +1,1 @@
+"""The lsp tool for other agents, over MCP."""

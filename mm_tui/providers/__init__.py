@@ -1,0 +1,1 @@
+"""Model servers, one file a wire protocol."""

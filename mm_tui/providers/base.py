@@ -1,0 +1,33 @@
+"""What the turn loop knows of a model."""
+
+from collections.abc import Sequence
+from typing import Protocol
+
+from msgspec import Struct
+
+from mm_tui.values.events import Emit
+from mm_tui.values.messages import Message, Reply, ToolSpec
+
+
+class Request(Struct, frozen=True):
+    system: str
+    messages: Sequence[Message]
+    tools: Sequence[ToolSpec]
+
+
+class Model(Protocol):
+    provider: str
+    name: str
+    """Empty until the server has been asked, if the agent file names no model."""
+    context_window: int | None
+
+    async def inspect(self) -> list[str]:
+        """Ask the server for the model's name and context size, where they are unknown. Gives warnings; never raises."""
+
+    async def reply(self, request: Request, emit: Emit) -> Reply:
+        """Stream one reply as `TextDelta` and `ThoughtDelta` events, with a `Notice` for each retry.
+
+        Raises `ContextOverflow` or another `ModelError`. Cancelling the task closes the connection.
+        """
+
+    async def close(self) -> None: ...

@@ -1,0 +1,1 @@
+"""Immutable values that cross every boundary. No I/O."""

@@ -1,0 +1,103 @@
+"""The change set: the one form that every edit, write, rename, move and undo takes."""
+
+from collections.abc import Iterable
+
+from msgspec import Struct
+
+from mm_tui.values.code import Diagnostic
+
+
+class Edit(Struct, frozen=True, order=True, array_like=True):
+    """Replaces the characters from `start` up to `end`."""
+
+    start: int
+    end: int
+    text: str
+
+
+def edited(text: str, edits: Iterable[Edit]) -> str:
+    """Carry out edits that are in order and do not overlap."""
+    pieces, done = [], 0
+    for edit in edits:
+        pieces += text[done : edit.start], edit.text
+        done = edit.end
+    return "".join(pieces) + text[done:]
+
+
+class FileChange(Struct, frozen=True, omit_defaults=True):
+    """One file, whole, before and after. None stands for a file that does not exist."""
+
+    path: str
+    before: str | None
+    after: str | None
+    moved_to: str | None = None
+    edits: tuple[Edit, ...] = ()
+    """The steps from `before` to `after`, where they are known."""
+    offers: tuple[Edit, ...] = ()
+    """Further edits that a person may switch on: the mentions that a rename leaves."""
+
+    @property
+    def final_path(self) -> str:
+        return self.moved_to or self.path
+
+    @property
+    def has_effect(self) -> bool:
+        return self.before != self.after or self.moved_to is not None
+
+    def inverse(self) -> "FileChange":
+        return FileChange(self.final_path, self.after, self.before, self.path if self.moved_to else None)
+
+
+class ChangeSet(Struct, frozen=True, omit_defaults=True):
+    title: str
+    files: tuple[FileChange, ...]
+    renames: tuple[str, str] | None = None
+    """The old and the new name, if this is the rename of a symbol."""
+
+    @property
+    def changed(self) -> tuple[FileChange, ...]:
+        """The files that differ afterwards; the others only carry offers."""
+        return tuple(file for file in self.files if file.has_effect)
+
+    @property
+    def paths(self) -> list[str]:
+        return list(dict.fromkeys(path for file in self.changed for path in (file.path, file.final_path)))
+
+    def inverse(self, title: str) -> "ChangeSet":
+        return ChangeSet(title, tuple(file.inverse() for file in self.changed))
+
+
+def combined(title: str, changes: Iterable[ChangeSet]) -> ChangeSet:
+    """One change with the effect of several, each made on the result of the one before."""
+    by_final_path: dict[str, FileChange] = {}
+    for change in changes:
+        earlier = {file.path: by_final_path.pop(file.path, None) for file in change.changed}
+        for file in change.changed:
+            if first := earlier[file.path]:
+                moved_to = file.final_path if file.final_path != first.path else None
+                file = FileChange(first.path, first.before, file.after, moved_to if file.after is not None else None)
+                if file.before is None and file.moved_to:
+                    file = FileChange(file.moved_to, None, file.after)
+            by_final_path[file.final_path] = file
+    return ChangeSet(title, tuple(file for file in by_final_path.values() if file.has_effect))
+
+
+class Verdict(Struct, frozen=True, omit_defaults=True):
+    """What a change does to the errors in the changed files and in their users."""
+
+    added: tuple[Diagnostic, ...] = ()
+    mended: tuple[Diagnostic, ...] = ()
+    unchecked: tuple[str, ...] = ()
+    """Why the two lists may be incomplete."""
+
+    def headline(self, *, applied: bool = False) -> str:
+        parts = []
+        if self.added:
+            parts.append(f"{'added' if applied else 'would add'} {len(self.added)} error(s)")
+        if self.mended:
+            parts.append(f"mends {len(self.mended)} error(s)")
+        if self.unchecked:
+            parts.append(f"not checked: {'; '.join(self.unchecked)}")
+        elif not self.added:
+            parts.insert(0, "no new errors")
+        return ", ".join(parts)

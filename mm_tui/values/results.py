@@ -1,0 +1,73 @@
+"""What a tool call comes to: text for the model, and typed data for people."""
+
+from typing import Literal
+
+from msgspec import Struct
+
+from mm_tui.values.changes import ChangeSet, Verdict
+from mm_tui.values.code import CodeAction, Diagnostic, Location, Symbol
+
+ToolKind = Literal["read", "search", "edit", "execute", "other"]
+Status = Literal["done", "failed", "denied", "cancelled"]
+
+
+class _Data(Struct, frozen=True, tag=str.lower, omit_defaults=True):
+    pass
+
+
+class Places(_Data, frozen=True):
+    action: str
+    subject: str
+    locations: tuple[Location, ...]
+
+
+class Outline(_Data, frozen=True):
+    subject: str
+    symbols: tuple[Symbol, ...]
+
+
+class Problems(_Data, frozen=True):
+    paths: tuple[str, ...]
+    """The files that were checked, the clean ones too."""
+    diagnostics: tuple[Diagnostic, ...]
+
+
+class Hover(_Data, frozen=True):
+    subject: str
+    markdown: str
+    location: Location
+
+
+class Actions(_Data, frozen=True):
+    location: Location
+    actions: tuple[CodeAction, ...]
+
+
+class Ran(_Data, frozen=True):
+    exit_code: int | None
+    """None if the command was stopped."""
+    seconds: float
+
+
+class Changed(_Data, frozen=True):
+    change: ChangeSet
+    applied: bool
+
+
+class Excerpt(_Data, frozen=True):
+    path: str
+    first_line: int
+    lines: int
+
+
+class ToolResult(Struct, frozen=True, omit_defaults=True):
+    text: str
+    status: Status = "done"
+    data: Places | Outline | Problems | Hover | Actions | Ran | Changed | Excerpt | None = None
+    partial: tuple[str, ...] = ()
+    """Why the answer may be incomplete. The text says so too."""
+    verdict: Verdict | None = None
+
+
+def failure(reason: object) -> ToolResult:
+    return ToolResult(f"error: {reason}", "failed")

@@ -1,0 +1,48 @@
+"""Small helpers for text that people and models read."""
+
+import re
+from collections.abc import Iterable
+
+_SURROGATES = re.compile("[\ud800-\udfff]")
+_ESCAPES = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(?:\x07|\x1b\\))")
+# Control characters but tab and newline, the marks that reorder text, and bytes that were not UTF-8.
+_UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number} {noun}{'' if number == 1 else 's'}"
+
+
+def encodable(text: str) -> str:
+    """The text with bytes that were not UTF-8 replaced, so that JSON can carry it."""
+    return text if text.isascii() else _SURROGATES.sub("\ufffd", text)
+
+
+def printable(text: str) -> str:
+    """The text with a visible stand-in for each character that a terminal would obey. The length stays."""
+    return _UNPRINTABLE.sub("\ufffd", text)
+
+
+def without_escapes(output: str) -> str:
+    """A command's output without its colours and cursor movements."""
+    return _ESCAPES.sub("", output)
+
+
+def shorten(text: str, limit: int) -> str:
+    return text if len(text) <= limit else text[: limit - 1] + "…"
+
+
+def nearest(word: str, known: Iterable[str], limit: int = 1) -> list[str]:
+    """The known words that `word` is most likely a slip for."""
+    from difflib import get_close_matches
+
+    spellings: dict[str, list[str]] = {}
+    for candidate in known:
+        spellings.setdefault(candidate.lower(), []).append(candidate)
+    return [found for close in get_close_matches(word.lower(), spellings, limit) for found in spellings[close]][:limit]
+
+
+def did_you_mean(word: str, known: Iterable[str], limit: int = 1) -> str:
+    """A clause to end a message with, or nothing."""
+    close = nearest(word, known, limit)
+    return f"; did you mean {' or '.join(close)}?" if close else ""
