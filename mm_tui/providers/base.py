@@ -22,7 +22,7 @@ class Model(Protocol):
     context_window: int | None
 
     async def inspect(self) -> list[str]:
-        """Ask the server for the model's name and context size, where they are unknown. Gives warnings; never raises."""
+        """Ask the server for the model's name and context size, if either is unknown. Gives warnings; never raises."""
 
     async def reply(self, request: Request, emit: Emit) -> Reply:
         """Stream one reply as `TextDelta` and `ThoughtDelta` events, with a `Notice` for each retry.

@@ -1,0 +1,193 @@
+"""Chat completions, which nearly every server speaks, each a little differently."""
+
+import json
+from collections.abc import Sequence
+from typing import Any
+
+from msgspec import Struct, convert
+
+from mm_tui.providers.coding import Json, dig, dumps, parsed
+from mm_tui.providers.draft import Draft, DraftCall
+from mm_tui.providers.presets import Preset
+from mm_tui.providers.wire import StreamedError, data_url
+from mm_tui.values.messages import Image, Reply, StopReason, ToolMessage, ToolSpec, Usage
+
+ROUTE = "/chat/completions"
+HISTORY_FIELD = "messages"
+
+_STOP_REASONS: dict[str, StopReason] = {
+    "length": "max_tokens",
+    "model_length": "max_tokens",
+    "content_filter": "refusal",
+}
+_FAILED = ("error", "abort", "insufficient_system_resource")
+
+
+def opening(system: str, tools: Sequence[ToolSpec]) -> tuple[Json, list[Json]]:
+    declared = [
+        {"type": "function", "function": {"name": t.name, "description": t.description, "parameters": t.parameters}}
+        for t in tools
+    ]
+    return {"tools": declared} if tools else {}, [{"role": "system", "content": system}] if system else []
+
+
+def user(text: str, images: Sequence[Image]) -> Json:
+    pictures = [{"type": "image_url", "image_url": {"url": data_url(image)}} for image in images]
+    return {"role": "user", "content": [*pictures, {"type": "text", "text": text}] if images else text}
+
+
+def assistant(reply: Reply, preset: Preset) -> list[Json]:
+    message: Json = {"role": "assistant", "content": reply.text}
+    if preset.thought_field and (reply.thought or preset.needs_thought):
+        message[preset.thought_field] = reply.thought
+    if details := dig(reply.keepsake, "reasoning_details"):
+        message["reasoning_details"] = details
+    for number, call in enumerate(reply.calls):
+        entry: Json = {"id": call.id, "type": "function", "function": {"name": call.name, "arguments": call.arguments}}
+        # Gemini signs only the first of parallel calls.
+        unsigned = preset.unsigned_call if number == 0 else None
+        if signature := dig(reply.keepsake, "extra_content", str(number)) or unsigned:
+            entry["extra_content"] = signature
+        message.setdefault("tool_calls", []).append(entry)
+    return [message]
+
+
+def results(messages: Sequence[ToolMessage]) -> list[Json]:
+    return [{"role": "tool", "tool_call_id": message.call_id, "content": message.result.text} for message in messages]
+
+
+class _Function(Struct):
+    name: str | None = None
+    arguments: str | Json | None = None
+
+
+class _Call(Struct):
+    index: int | None = None
+    id: str | None = None
+    function: _Function | None = None
+    extra_content: Json | None = None
+
+
+class _Part(Struct):
+    text: str = ""
+    thinking: "list[_Part] | None" = None
+
+
+class _Delta(Struct):
+    content: str | list[_Part] | None = None
+    refusal: str | None = None
+    reasoning_content: str | None = None
+    reasoning: str | None = None
+    reasoning_details: list[Json] | None = None
+    tool_calls: list[_Call] | None = None
+
+
+class _Choice(Struct):
+    delta: _Delta | None = None
+    message: _Delta | None = None
+    """In place of `delta`, from a server that does not stream."""
+    finish_reason: str | None = None
+
+
+class _PromptDetails(Struct):
+    cached_tokens: int | None = None
+
+
+class _Usage(Struct):
+    prompt_tokens: int | None = None
+    completion_tokens: int | None = None
+    prompt_tokens_details: _PromptDetails | None = None
+    prompt_cache_hit_tokens: int | None = None
+
+
+class _Chunk(Struct):
+    choices: list[_Choice] | None = None
+    usage: _Usage | None = None
+    error: Any = None
+    object: str | None = None
+
+
+class Reader:
+    def __init__(self, draft: Draft) -> None:
+        self._draft = draft
+        self._call_at: dict[int | None, DraftCall] = {}
+        self._heard = self._refused = False
+
+    def read(self, data: str) -> None:
+        draft = self._draft
+        if data.strip() == "[DONE]":
+            if not self._heard:
+                raise ValueError("no reply before the end")
+            # Some servers give no finish reason, and some proxies add this line to a stream that broke.
+            if not draft.stop_reason and all(parsed("".join(call.arguments)) is not None for call in draft.calls):
+                draft.stop_reason = "end_turn"
+            return
+        chunk = convert(json.loads(data), _Chunk)
+        if chunk.error or chunk.object == "error":
+            raise StreamedError
+        if usage := chunk.usage:
+            cached = usage.prompt_tokens_details.cached_tokens if usage.prompt_tokens_details else None
+            cached = cached or usage.prompt_cache_hit_tokens
+            draft.usage = Usage(usage.prompt_tokens or 0, usage.completion_tokens or 0, cached or 0)
+        if not chunk.choices:
+            return
+        self._heard = True
+        choice = chunk.choices[0]
+        if delta := choice.delta or choice.message:
+            self._read_delta(delta)
+        if choice.finish_reason in _FAILED:
+            raise StreamedError
+        if choice.finish_reason:
+            draft.stop_reason = "refusal" if self._refused else _STOP_REASONS.get(choice.finish_reason, "end_turn")
+
+    def _read_delta(self, delta: _Delta) -> None:
+        draft = self._draft
+        if thought := delta.reasoning_content or delta.reasoning:
+            draft.new_thought.append(thought)
+        if isinstance(delta.content, str):
+            draft.new_text.append(delta.content)
+        elif delta.content:  # Mistral, when it reasons
+            for part in delta.content:
+                draft.new_thought += [thinking.text for thinking in part.thinking or ()]
+                draft.new_text.append(part.text)
+        if delta.refusal:
+            self._refused = True
+            draft.new_text.append(delta.refusal)
+        for detail in delta.reasoning_details or ():
+            self._read_detail(detail)
+        for call in delta.tool_calls or ():
+            self._read_call(call)
+
+    def _read_detail(self, detail: Json) -> None:
+        """OpenRouter streams a signed thought in pieces, and wants it back whole."""
+        details = self._draft.keepsake.setdefault("reasoning_details", [])
+        field = {"reasoning.text": "text", "reasoning.summary": "summary"}.get(str(detail.get("type")))
+        if field and details and all(details[-1].get(key) == detail.get(key) for key in ("type", "index")):
+            text = f"{details[-1].get(field) or ''}{detail.get(field) or ''}"
+            details[-1] |= {key: value for key, value in detail.items() if value} | {field: text}
+        else:
+            details.append(detail)
+
+    def _read_call(self, piece: _Call) -> None:
+        function = piece.function or _Function()
+        call = self._call_at.get(piece.index)
+        if call is None or _starts_another(call, piece.id, function):
+            call = self._call_at[piece.index] = DraftCall()
+            self._draft.calls.append(call)
+        call.id = call.id or piece.id or ""
+        call.name = call.name or function.name or ""
+        if function.arguments:
+            arguments = function.arguments
+            call.arguments.append(arguments if isinstance(arguments, str) else dumps(arguments))
+        if piece.extra_content:
+            signatures = self._draft.keepsake.setdefault("extra_content", {})
+            signatures[str(self._draft.calls.index(call))] = piece.extra_content
+
+
+def _starts_another(call: DraftCall, id: str | None, function: _Function) -> bool:
+    """Gemini numbers no call and some servers number all alike, while others repeat the name with each piece."""
+    if not (function.name and call.name):
+        return False
+    if id and call.id and id != call.id:
+        return True
+    return bool(function.arguments) and parsed("".join(call.arguments)) is not None

@@ -1,0 +1,87 @@
+"""The address of a model server, and its key."""
+
+import os
+from ipaddress import ip_address
+from urllib.parse import urlsplit
+
+from msgspec import Struct
+
+from mm_tui.config.schema import Config, ProviderName
+from mm_tui.providers.presets import PRESETS, Preset
+from mm_tui.values.errors import ModelError, UsageError
+
+_ROUTES = ("/chat/completions", "/responses", "/messages")
+_SHORTEST_SECRET = 8  # local servers take placeholders such as "x" or "ollama", which are words too
+
+
+class Endpoint(Struct, frozen=True):
+    provider: ProviderName
+    url: str
+    key_variable: str = ""
+    key_required: bool = False
+    own_key: str = ""
+    """The key of a server that mm started itself."""
+
+    @property
+    def preset(self) -> Preset:
+        return PRESETS[self.provider]
+
+    @property
+    def root(self) -> str:
+        """Where the server's own routes start, beside the ones that it shares with OpenAI."""
+        return self.url.removesuffix("/v1")
+
+    @property
+    def is_loopback(self) -> bool:
+        host = urlsplit(self.url).hostname or ""
+        try:
+            return ip_address(host).is_loopback
+        except ValueError:
+            return host == "localhost"
+
+    def __str__(self) -> str:
+        address = urlsplit(self.url)
+        name = "the model server" if self.provider == "openai-compatible" else f"the {self.provider} server"
+        return f"{name} at {address.scheme}://{address.netloc.rpartition('@')[2]}{address.path}"
+
+    def key(self) -> str:
+        key = self._secret()
+        if self.key_required and not key:
+            raise ModelError(f"{self} needs a key, and {self.key_variable} is not set; export it and start mm again")
+        if not (key.isascii() and key.isprintable()):
+            raise ModelError(f"{self.key_variable} holds characters that no key has; copy the key again")
+        return key
+
+    def without_key(self, text: str) -> str:
+        key = self._secret()
+        return text.replace(key, "[key]") if len(key) >= _SHORTEST_SECRET else text
+
+    def _secret(self) -> str:
+        return self.own_key or os.environ.get(self.key_variable, "").strip()
+
+
+def configured_endpoint(config: Config) -> Endpoint:
+    provider = config.provider or "openai-compatible"
+    preset = PRESETS[provider]
+    if not (url := config.base_url.strip() or preset.base_url):
+        raise UsageError(f"provider {provider} has no usual address; add baseUrl, such as http://127.0.0.1:8080/v1")
+    if config.api_key_env is None:
+        return Endpoint(provider, _base_of(url, preset), preset.key_variable, key_required=preset.hosted)
+    return Endpoint(provider, _base_of(url, preset), config.api_key_env, key_required=bool(config.api_key_env))
+
+
+def _base_of(url: str, preset: Preset) -> str:
+    """Forgives the address of a route, and a bare host, in place of the base."""
+    try:
+        address = urlsplit(url)
+        sound = address.scheme in ("http", "https") and address.hostname and address.port != 0
+    except ValueError:
+        sound = False
+    if not sound or not url.isprintable() or " " in url or address.query or address.fragment:
+        raise UsageError("baseUrl is not a plain http:// or https:// address; write it like http://127.0.0.1:8080/v1")
+    path = address.path.rstrip("/")
+    for route in _ROUTES:
+        path = path.removesuffix(route)
+    if not address.path.strip("/"):
+        path = urlsplit(preset.base_url).path
+    return f"{address.scheme}://{address.netloc}{path}"

@@ -1,0 +1,109 @@
+"""Reads what went wrong with a request: the cause, the mend, and whether to try again."""
+
+import re
+import time
+from collections.abc import Mapping
+from contextlib import suppress
+
+from mm_tui.providers.coding import dig, parsed
+from mm_tui.providers.endpoint import Endpoint
+from mm_tui.values.errors import ContextOverflow, ModelError
+from mm_tui.values.words import printable, shorten
+
+BACK_OFF = (0.5, 1.0, 2.0, 4.0)
+_NOBODY_LISTENS = (0.2, 0.5)
+_WHILE_LOADING = (*BACK_OFF, *[10.0] * 12)
+_LONGEST_WAIT = 120
+
+_OVERFLOW = (
+    r"exceed_context_size|exceeds the available context size|context size has been exceeded"  # llama.cpp
+    r"|(longer|greater) than the context length|exceeds the context length"  # Ollama, LM Studio
+    r"|context_length_exceeded|exceeds the context window|maximum context length|context length is only"
+    r"|prompt is too long|request_too_large|exceed context limit"  # Anthropic
+    r"|input token count.{0,20} exceeds the maximum"  # Gemini
+)
+_BILLING = r"insufficient_quota|insufficient balance|credit balance is too low"
+
+
+class Failure(ModelError):
+    def __init__(self, cause: str, mend: str, waits: tuple[float, ...] = (), *, status: int = 0, body: str = ""):
+        super().__init__(f"{cause} — {mend}")
+        self.cause = cause
+        self.waits = waits
+        """The seconds before each further try."""
+        self.status = status
+        self.body = body
+
+
+def unreachable(endpoint: Endpoint, reason: str) -> Failure:
+    cause = f"cannot reach {endpoint} ({excerpt(endpoint, reason)})"
+    if endpoint.preset.hosted and not endpoint.is_loopback:
+        return Failure(cause, "check the network, and HTTPS_PROXY if you need a proxy", BACK_OFF[:3])
+    return Failure(cause, endpoint.preset.how_to_start, _NOBODY_LISTENS)
+
+
+def cut_off(endpoint: Endpoint) -> Failure:
+    return Failure(f"the reply from {endpoint} was cut off", "try again; if it repeats, see its log", BACK_OFF[:3])
+
+
+def nonsense(endpoint: Endpoint, sent: str) -> Failure:
+    cause = f"{endpoint} sent something that is not a model's reply: {excerpt(endpoint, sent) or 'nothing'}"
+    return Failure(cause, "check that provider and baseUrl in the agent file fit the server")
+
+
+def refused(endpoint: Endpoint, status: int, body: str, headers: Mapping[str, str]) -> ModelError:
+    """`status` is 200 for an error that came inside a stream."""
+    data = parsed(body)
+    data = dig(data, 0) if isinstance(data, list) else data  # Gemini wraps errors in a list
+    error = dig(data, "response", "error") or dig(data, "error") or data
+    if status == 200 and isinstance(code := dig(error, "code"), int):
+        status = code
+    words = dig(error, "metadata", "raw") or dig(error, "message") or dig(error, "detail") or error or body
+    verb = "failed" if status == 200 else f"answered {status}"
+    cause = f"{endpoint} {verb}: {excerpt(endpoint, str(words)) or 'no reason given'}"
+
+    if status == 413 or (status != 429 and re.search(_OVERFLOW, body, re.IGNORECASE)):
+        return overflow(endpoint, cause)
+    waits: tuple[float, ...] = ()
+    if status == 402 or re.search(_BILLING, body, re.IGNORECASE):
+        mend = "add credit to the account"
+    elif status in (401, 403):
+        variable = endpoint.key_variable
+        mend = f"check the key in {variable}" if variable else "name the key's variable with apiKeyEnv"
+    elif status == 404:
+        mend = "check model and baseUrl in the agent file"
+    elif 300 <= status < 400:
+        mend = f"set baseUrl to the address that it points to, {excerpt(endpoint, headers.get('location', ''))}"
+    elif status in (200, 408, 409, 429) or status >= 500:
+        waits = _WHILE_LOADING if "Loading model" in body else BACK_OFF
+        mend = "try again later"
+        if (asked := _asked_wait(headers, body)) is not None:
+            waits, mend = (asked,) * len(waits), f"try again in {asked:.0f} s" if asked >= 1 else mend
+        if waits[0] > _LONGEST_WAIT or headers.get("x-should-retry") == "false":
+            waits = ()
+    else:
+        mend = "check model and sampling in the agent file; AGENT_TRACE=true records the request"
+    return Failure(cause, mend, waits, status=status, body=body)
+
+
+def overflow(endpoint: Endpoint, cause: str) -> ContextOverflow:
+    widen = "" if endpoint.preset.hosted else f", or {endpoint.preset.how_to_widen}"
+    return ContextOverflow(f"{cause} — shorten the conversation with /compact or /new{widen}")
+
+
+def excerpt(endpoint: Endpoint, text: str) -> str:
+    """A server's words, fit to show: short, on one line, and without the key, which some repeat."""
+    return printable(shorten(" ".join(endpoint.without_key(text).split()), 300))
+
+
+def _asked_wait(headers: Mapping[str, str], body: str) -> float | None:
+    from email.utils import parsedate_to_datetime
+
+    with suppress(KeyError, ValueError):
+        return max(0.0, float(headers["retry-after-ms"]) / 1000)
+    with suppress(KeyError, ValueError):
+        return max(0.0, float(headers["retry-after"]))
+    with suppress(KeyError, ValueError):
+        return max(0.0, parsedate_to_datetime(headers["retry-after"]).timestamp() - time.time())
+    gemini_delay = re.search(r'"retryDelay":\s*"(\d+(?:\.\d+)?)s"', body)
+    return float(gemini_delay[1]) if gemini_delay else None

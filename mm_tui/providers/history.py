@@ -1,0 +1,115 @@
+"""Turns a conversation, whichever models made it, into the bytes of a request."""
+
+import re
+from collections.abc import Iterator, Sequence
+from itertools import takewhile
+
+from msgspec.structs import replace
+
+from mm_tui.providers import text_calls
+from mm_tui.providers.base import Request
+from mm_tui.providers.coding import Json, dig, dumps, parsed
+from mm_tui.providers.presets import Preset
+from mm_tui.providers.wire import Wire
+from mm_tui.values.messages import Message, Reply, ToolCall, ToolMessage, UserMessage
+from mm_tui.values.results import ToolResult
+
+# Several servers refuse an empty message.
+_NOTHING = "(empty)"
+_ACKNOWLEDGED = "Understood."
+_NO_RESULT = ToolResult("error: the call was interrupted", "cancelled")
+
+
+def continues(request: Request, earlier: Request) -> bool:
+    """Whether the request is the earlier one, perhaps with more at its end."""
+    return (
+        request.system == earlier.system
+        and list(request.tools) == earlier.tools
+        and list(request.messages[: len(earlier.messages)]) == earlier.messages
+    )
+
+
+def snapshot(request: Request) -> Request:
+    """A copy for `continues`, since the caller goes on adding to its list."""
+    return Request(request.system, list(request.messages), list(request.tools))
+
+
+class Encoder:
+    """Encodes each message once, and puts the history last: a request is the one before it with more at its end."""
+
+    def __init__(self, wire: Wire, preset: Preset, fields: Json, origin: str, stale: Sequence[Json] = ()) -> None:
+        """A reply's reasoning goes back only to its `origin`, and not if its keepsake is among the `stale` ones."""
+        self._wire, self._preset, self._fields, self._origin, self._stale = wire, preset, fields, origin, stale
+        self._sent: Request | None = None
+        self._head = b""
+        self._items: list[bytes] = []
+        self._in_words = self._user_may_speak = False
+        self.call_ids: set[str] = set()
+
+    def encode(self, request: Request) -> bytes:
+        done = len(self._sent.messages) if self._sent and continues(request, self._sent) else 0
+        if not done or isinstance(dig(request.messages, done), ToolMessage):
+            done = 0
+            self._open(request)
+        self._items += [dumps(item).encode() for item in self._encoded(request.messages[done:])]
+        self._sent = snapshot(request)
+        return b"".join((self._head, b",".join(self._items), b"]}"))
+
+    def _open(self, request: Request) -> None:
+        system, tools = request.system, request.tools
+        if tools and not self._preset.native_tools:
+            system, tools = f"{system}\n\n{text_calls.tools_in_words(tools)}".lstrip(), ()
+        # Some servers refuse calls in the history of a request that declares no tools.
+        self._in_words, self._user_may_speak = not tools, True
+        fields, items = self._wire.opening(system, tools)
+        fields = {key: value for key, value in (fields | self._fields).items() if key != self._wire.HISTORY_FIELD}
+        self._head = dumps(fields | {self._wire.HISTORY_FIELD: []}).removesuffix("]}").encode()
+        self._items = [dumps(item).encode() for item in items]
+
+    def _encoded(self, messages: Sequence[Message]) -> Iterator[Json]:
+        for index, message in enumerate(messages):
+            if isinstance(message, UserMessage):
+                if self._preset.roles_alternate and not self._user_may_speak:
+                    yield from self._wire.assistant(Reply(_ACKNOWLEDGED), self._preset)
+                yield self._wire.user(_or_nothing(message.for_model), message.images)
+                self._user_may_speak = False
+            elif isinstance(message, Reply):
+                following = takewhile(_is_result, (messages[n] for n in range(index + 1, len(messages))))
+                results = {m.call_id: m.result for m in following if isinstance(m, ToolMessage)}
+                yield from self._exchange(message, [results.get(call.id, _NO_RESULT) for call in message.calls])
+                self._user_may_speak = not message.calls
+
+    def _exchange(self, reply: Reply, results: Sequence[ToolResult]) -> Iterator[Json]:
+        self.call_ids.update(call.id for call in reply.calls)
+        calls = tuple(map(self._sendable, reply.calls))
+        if self._in_words or dig(reply.keepsake, "origin") != self._origin or reply.keepsake in self._stale:
+            reply = Reply(reply.text)
+        if not calls:
+            yield from self._wire.assistant(replace(reply, text=_or_nothing(reply.text)), self._preset)
+        elif self._in_words:
+            yield from self._wire.assistant(Reply(reply.text + text_calls.calls_in_words(calls)), self._preset)
+            told = map(text_calls.result_in_words, calls, (result.text for result in results))
+            yield self._wire.user("\n\n".join(told), ())
+        else:
+            yield from self._wire.assistant(replace(reply, calls=calls), self._preset)
+            answers = [ToolResult(_or_nothing(result.text), result.status) for result in results]
+            yield from self._wire.results(list(map(ToolMessage, (call.id for call in calls), answers)))
+
+    def _sendable(self, call: ToolCall) -> ToolCall:
+        """Servers refuse a whole request over one old call with broken JSON, or an id or name of the wrong form."""
+        id = call.id
+        if not re.fullmatch(self._preset.call_ids, id, re.ASCII):
+            from hashlib import sha256
+
+            id = sha256(id.encode(errors="replace")).hexdigest()[:9]
+        name = re.sub(r"[^\w-]", "_", call.name, flags=re.ASCII)[:64] or "unnamed"
+        arguments = parsed(call.arguments)
+        return ToolCall(id, name, dumps(arguments) if isinstance(arguments, dict) else "{}")
+
+
+def _is_result(message: Message) -> bool:
+    return isinstance(message, ToolMessage)
+
+
+def _or_nothing(text: str) -> str:
+    return text if text and not text.isspace() else _NOTHING

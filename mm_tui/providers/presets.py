@@ -1,0 +1,134 @@
+"""Where each provider is, and how it differs from the others."""
+
+from typing import Any, Literal
+
+from msgspec import Struct, field
+
+from mm_tui.config.schema import ProviderName
+
+_COUNT_TOKENS = {"stream_options": {"include_usage": True}}
+
+
+class Preset(Struct, frozen=True, kw_only=True):
+    base_url: str = ""
+    protocol: Literal["chat", "responses", "anthropic"] = "chat"
+    hosted: bool = False
+    key_variable: str = ""
+    model: str = ""
+    """What to offer, and to use if the agent file names none, where the server's list is too long to choose from."""
+    how_to_start: str = "start it, or correct baseUrl in the agent file"
+    how_to_widen: str = "load the model with a larger context"
+
+    extras: dict[str, Any] = field(default_factory=lambda: _COUNT_TOKENS)
+    """Fields that improve a request. One that the server refuses by name is left out from then on."""
+    extras_by_family: dict[str, dict[str, Any]] = field(default_factory=dict)
+    """More of them, for models whose name starts with the key."""
+    call_ids: str = r"[\w-]{1,40}"
+    """The ids that it accepts."""
+    thought_field: Literal["", "reasoning_content", "reasoning"] = ""
+    """The field in which it wants its own reasoning back."""
+    needs_thought: bool = False
+    """That field must be on every reply, even on another model's."""
+    unsigned_call: dict[str, Any] | None = None
+    """The `extra_content` for a call that has none, where calls must be signed."""
+    roles_alternate: bool = False
+    """A user message may only follow the model's."""
+    native_tools: bool = True
+    """If not, tools are described in the prompt and calls are read from the text."""
+    tags_in_text: bool = True
+    """Its models may leave reasoning and calls in their text."""
+    truncates_silently: bool = False
+    swallows_calls: bool = False
+    """A call that it cannot match to a tool comes back as an empty reply."""
+
+
+PRESETS: dict[ProviderName, Preset] = {
+    "llamacpp": Preset(
+        base_url="http://127.0.0.1:8080/v1",
+        key_variable="LLAMA_API_KEY",
+        how_to_start="start it with llama-server -m MODEL.gguf, or correct baseUrl in the agent file",
+        how_to_widen="start llama-server with -c 32768",
+        thought_field="reasoning_content",
+    ),
+    "ollama": Preset(
+        base_url="http://127.0.0.1:11434/v1",
+        how_to_start="start it with ollama serve",
+        how_to_widen="start Ollama with OLLAMA_CONTEXT_LENGTH=32768",
+        truncates_silently=True,
+        swallows_calls=True,
+    ),
+    "lmstudio": Preset(
+        base_url="http://127.0.0.1:1234/v1",
+        key_variable="LM_API_TOKEN",
+        how_to_start="start it with lms server start",
+    ),
+    "dmr": Preset(
+        base_url="http://127.0.0.1:12434/engines/v1",
+        how_to_start="start Docker, and switch the port on with docker desktop enable model-runner --tcp 12434",
+        how_to_widen="run docker model configure --context-size 32768 MODEL",
+        thought_field="reasoning_content",
+    ),
+    "vllm": Preset(
+        base_url="http://127.0.0.1:8000/v1",
+        key_variable="VLLM_API_KEY",
+        how_to_start="start it with vllm serve MODEL --enable-auto-tool-choice --tool-call-parser PARSER",
+        how_to_widen="start vLLM with a larger --max-model-len",
+        thought_field="reasoning",
+    ),
+    "local": Preset(
+        how_to_start="send the prompt again to restart it",
+        how_to_widen="raise contextWindow, or choose a model that was trained on a longer context",
+        thought_field="reasoning_content",
+    ),
+    "openai-compatible": Preset(),
+    "anthropic": Preset(
+        base_url="https://api.anthropic.com/v1",
+        protocol="anthropic",
+        hosted=True,
+        key_variable="ANTHROPIC_API_KEY",
+        model="claude-sonnet-4-6",
+        extras={"cache_control": {"type": "ephemeral"}, "thinking": {"type": "adaptive"}},
+        tags_in_text=False,
+    ),
+    "openai": Preset(
+        base_url="https://api.openai.com/v1",
+        protocol="responses",  # recent models refuse tools together with reasoning on chat completions
+        hosted=True,
+        key_variable="OPENAI_API_KEY",
+        model="gpt-5.4",
+        extras={"include": ["reasoning.encrypted_content"], "reasoning": {"summary": "auto"}},
+        tags_in_text=False,
+    ),
+    "gemini": Preset(
+        base_url="https://generativelanguage.googleapis.com/v1beta/openai",
+        hosted=True,
+        key_variable="GEMINI_API_KEY",
+        model="gemini-flash-latest",
+        unsigned_call={"google": {"thought_signature": "skip_thought_signature_validator"}},
+        tags_in_text=False,
+    ),
+    "openrouter": Preset(
+        base_url="https://openrouter.ai/api/v1",
+        hosted=True,
+        key_variable="OPENROUTER_API_KEY",
+        model="anthropic/claude-sonnet-4.6",
+        extras_by_family={"anthropic/": {"cache_control": {"type": "ephemeral"}}},
+    ),
+    "deepseek": Preset(
+        base_url="https://api.deepseek.com",
+        hosted=True,
+        key_variable="DEEPSEEK_API_KEY",
+        model="deepseek-v4-pro",
+        thought_field="reasoning_content",
+        needs_thought=True,
+    ),
+    "mistral": Preset(
+        base_url="https://api.mistral.ai/v1",
+        hosted=True,
+        key_variable="MISTRAL_API_KEY",
+        model="mistral-medium-latest",
+        extras={},  # it refuses fields that it does not know, and counts tokens unasked
+        call_ids=r"[a-zA-Z0-9]{9}",
+        roles_alternate=True,
+    ),
+}
