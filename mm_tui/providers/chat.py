@@ -111,12 +111,12 @@ class Reader:
     def __init__(self, draft: Draft) -> None:
         self._draft = draft
         self._call_at: dict[int | None, DraftCall] = {}
-        self._heard = self._refused = False
+        self._refused = False
 
     def read(self, data: str) -> None:
         draft = self._draft
         if data.strip() == "[DONE]":
-            if not self._heard:
+            if not draft.begun:
                 raise ValueError("no reply before the end")
             # Some servers give no finish reason, and some proxies add this line to a stream that broke.
             if not draft.stop_reason and all(parsed("".join(call.arguments)) is not None for call in draft.calls):
@@ -131,7 +131,7 @@ class Reader:
             draft.usage = Usage(usage.prompt_tokens or 0, usage.completion_tokens or 0, cached or 0)
         if not chunk.choices:
             return
-        self._heard = True
+        draft.begun = True
         choice = chunk.choices[0]
         if delta := choice.delta or choice.message:
             self._read_delta(delta)

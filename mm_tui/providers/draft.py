@@ -12,9 +12,9 @@ _THINK, _THINK_END = "<think>", "</think>"
 
 
 class DraftCall:
-    def __init__(self, id: str = "", name: str = "") -> None:
+    def __init__(self, id: str = "", name: str = "", arguments: str = "") -> None:
         self.id, self.name = id, name
-        self.arguments: list[str] = []
+        self.arguments = [arguments]
 
 
 class Draft:
@@ -26,6 +26,8 @@ class Draft:
         self.calls: list[DraftCall] = []
         self.usage = Usage()
         self.keepsake: Json = {}
+        self.begun = False
+        """Whether any event was of this protocol."""
         self.stop_reason: StopReason | None = None
         """None until the server says that the reply is over."""
         self.text = self.thought = ""
@@ -79,9 +81,7 @@ class Draft:
         text = "" if self._in_call else self._release(self._before_call())
         if last:
             if not self.calls and (calls := text_calls.calls_in(self._held, self._tools)):
-                for call in calls:
-                    self.calls.append(DraftCall(name=call.name))
-                    self.calls[-1].arguments.append(call.arguments)
+                self.calls = [DraftCall("", call.name, call.arguments) for call in calls]
                 self._held = ""
             text += self._release(len(self._held))
         return text

@@ -1,6 +1,7 @@
 """The address of a model server, and its key."""
 
 import os
+from collections.abc import Iterable
 from ipaddress import ip_address
 from urllib.parse import urlsplit
 
@@ -21,6 +22,7 @@ class Endpoint(Struct, frozen=True):
     key_required: bool = False
     own_key: str = ""
     """The key of a server that mm started itself."""
+    title: str = ""
 
     @property
     def preset(self) -> Preset:
@@ -42,7 +44,7 @@ class Endpoint(Struct, frozen=True):
     def __str__(self) -> str:
         address = urlsplit(self.url)
         name = "the model server" if self.provider == "openai-compatible" else f"the {self.provider} server"
-        return f"{name} at {address.scheme}://{address.netloc.rpartition('@')[2]}{address.path}"
+        return f"{self.title or name} at {address.scheme}://{address.netloc.rpartition('@')[2]}{address.path}"
 
     def key(self) -> str:
         key = self._secret()
@@ -53,8 +55,7 @@ class Endpoint(Struct, frozen=True):
         return key
 
     def without_key(self, text: str) -> str:
-        key = self._secret()
-        return text.replace(key, "[key]") if len(key) >= _SHORTEST_SECRET else text
+        return without_keys(text, [self._secret()])
 
     def _secret(self) -> str:
         return self.own_key or os.environ.get(self.key_variable, "").strip()
@@ -85,3 +86,15 @@ def _base_of(url: str, preset: Preset) -> str:
     if not address.path.strip("/"):
         path = urlsplit(preset.base_url).path
     return f"{address.scheme}://{address.netloc}{path}"
+
+
+def key_variables(config: Config) -> frozenset[str]:
+    """The environment variables that may hold a model's key."""
+    return frozenset(filter(None, [config.api_key_env, *(preset.key_variable for preset in PRESETS.values())]))
+
+
+def without_keys(text: str, keys: Iterable[str]) -> str:
+    for key in map(str.strip, keys):
+        if len(key) >= _SHORTEST_SECRET:
+            text = text.replace(key, "[key]")
+    return text

@@ -71,7 +71,7 @@ def refused(endpoint: Endpoint, status: int, body: str, headers: Mapping[str, st
         variable = endpoint.key_variable
         mend = f"check the key in {variable}" if variable else "name the key's variable with apiKeyEnv"
     elif status == 404:
-        mend = "check model and baseUrl in the agent file"
+        mend = endpoint.preset.how_to_find
     elif 300 <= status < 400:
         mend = f"set baseUrl to the address that it points to, {excerpt(endpoint, headers.get('location', ''))}"
     elif status in (200, 408, 409, 429) or status >= 500:

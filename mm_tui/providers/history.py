@@ -17,6 +17,7 @@ from mm_tui.values.results import ToolResult
 # Several servers refuse an empty message.
 _NOTHING = "(empty)"
 _ACKNOWLEDGED = "Understood."
+_UNSEEN = "[an image was attached, which this model cannot see]"
 _NO_RESULT = ToolResult("error: the call was interrupted", "cancelled")
 
 
@@ -71,13 +72,18 @@ class Encoder:
             if isinstance(message, UserMessage):
                 if self._preset.roles_alternate and not self._user_may_speak:
                     yield from self._wire.assistant(Reply(_ACKNOWLEDGED), self._preset)
-                yield self._wire.user(_or_nothing(message.for_model), message.images)
+                yield self._user(message)
                 self._user_may_speak = False
             elif isinstance(message, Reply):
                 following = takewhile(_is_result, (messages[n] for n in range(index + 1, len(messages))))
                 results = {m.call_id: m.result for m in following if isinstance(m, ToolMessage)}
                 yield from self._exchange(message, [results.get(call.id, _NO_RESULT) for call in message.calls])
                 self._user_may_speak = not message.calls
+
+    def _user(self, message: UserMessage) -> Json:
+        if message.images and not self._preset.sees_images:
+            return self._wire.user(f"{message.for_model}\n\n{_UNSEEN}".lstrip(), ())
+        return self._wire.user(_or_nothing(message.for_model), message.images)
 
     def _exchange(self, reply: Reply, results: Sequence[ToolResult]) -> Iterator[Json]:
         self.call_ids.update(call.id for call in reply.calls)

@@ -6,17 +6,22 @@ from msgspec import Struct, field
 
 from mm_tui.config.schema import ProviderName
 
+Probe = Literal["list", "llamacpp", "ollama", "lmstudio", "dmr", "anthropic", "gemini", "nowhere"]
+
 _COUNT_TOKENS = {"stream_options": {"include_usage": True}}
 
 
 class Preset(Struct, frozen=True, kw_only=True):
     base_url: str = ""
     protocol: Literal["chat", "responses", "anthropic"] = "chat"
+    probe: Probe = "list"
+    """Where it tells a model's context size."""
     hosted: bool = False
     key_variable: str = ""
     model: str = ""
     """What to offer, and to use if the agent file names none, where the server's list is too long to choose from."""
     how_to_start: str = "start it, or correct baseUrl in the agent file"
+    how_to_find: str = "check model and baseUrl in the agent file"
     how_to_widen: str = "load the model with a larger context"
 
     extras: dict[str, Any] = field(default_factory=lambda: _COUNT_TOKENS)
@@ -35,6 +40,7 @@ class Preset(Struct, frozen=True, kw_only=True):
     """A user message may only follow the model's."""
     native_tools: bool = True
     """If not, tools are described in the prompt and calls are read from the text."""
+    sees_images: bool = True
     tags_in_text: bool = True
     """Its models may leave reasoning and calls in their text."""
     truncates_silently: bool = False
@@ -45,6 +51,7 @@ class Preset(Struct, frozen=True, kw_only=True):
 PRESETS: dict[ProviderName, Preset] = {
     "llamacpp": Preset(
         base_url="http://127.0.0.1:8080/v1",
+        probe="llamacpp",
         key_variable="LLAMA_API_KEY",
         how_to_start="start it with llama-server -m MODEL.gguf, or correct baseUrl in the agent file",
         how_to_widen="start llama-server with -c 32768",
@@ -52,19 +59,24 @@ PRESETS: dict[ProviderName, Preset] = {
     ),
     "ollama": Preset(
         base_url="http://127.0.0.1:11434/v1",
+        probe="ollama",
         how_to_start="start it with ollama serve",
+        how_to_find="fetch the model with ollama pull, or name one from ollama list",
         how_to_widen="start Ollama with OLLAMA_CONTEXT_LENGTH=32768",
         truncates_silently=True,
         swallows_calls=True,
     ),
     "lmstudio": Preset(
         base_url="http://127.0.0.1:1234/v1",
+        probe="lmstudio",
         key_variable="LM_API_TOKEN",
         how_to_start="start it with lms server start",
     ),
     "dmr": Preset(
         base_url="http://127.0.0.1:12434/engines/v1",
+        probe="dmr",
         how_to_start="start Docker, and switch the port on with docker desktop enable model-runner --tcp 12434",
+        how_to_find="fetch the model with docker model pull, or name one from docker model list",
         how_to_widen="run docker model configure --context-size 32768 MODEL",
         thought_field="reasoning_content",
     ),
@@ -76,6 +88,7 @@ PRESETS: dict[ProviderName, Preset] = {
         thought_field="reasoning",
     ),
     "local": Preset(
+        probe="llamacpp",
         how_to_start="send the prompt again to restart it",
         how_to_widen="raise contextWindow, or choose a model that was trained on a longer context",
         thought_field="reasoning_content",
@@ -84,23 +97,26 @@ PRESETS: dict[ProviderName, Preset] = {
     "anthropic": Preset(
         base_url="https://api.anthropic.com/v1",
         protocol="anthropic",
+        probe="anthropic",
         hosted=True,
         key_variable="ANTHROPIC_API_KEY",
-        model="claude-sonnet-4-6",
-        extras={"cache_control": {"type": "ephemeral"}, "thinking": {"type": "adaptive"}},
+        model="claude-sonnet-5-6",
+        extras={"cache_control": {"type": "ephemeral"}, "thinking": {"type": "adaptive", "display": "summarized"}},
         tags_in_text=False,
     ),
     "openai": Preset(
         base_url="https://api.openai.com/v1",
         protocol="responses",  # recent models refuse tools together with reasoning on chat completions
+        probe="nowhere",
         hosted=True,
         key_variable="OPENAI_API_KEY",
-        model="gpt-5.4",
+        model="gpt-6.2-sol",
         extras={"include": ["reasoning.encrypted_content"], "reasoning": {"summary": "auto"}},
         tags_in_text=False,
     ),
     "gemini": Preset(
         base_url="https://generativelanguage.googleapis.com/v1beta/openai",
+        probe="gemini",
         hosted=True,
         key_variable="GEMINI_API_KEY",
         model="gemini-flash-latest",
@@ -111,11 +127,12 @@ PRESETS: dict[ProviderName, Preset] = {
         base_url="https://openrouter.ai/api/v1",
         hosted=True,
         key_variable="OPENROUTER_API_KEY",
-        model="anthropic/claude-sonnet-4.6",
+        model="anthropic/claude-sonnet-5",
         extras_by_family={"anthropic/": {"cache_control": {"type": "ephemeral"}}},
     ),
     "deepseek": Preset(
         base_url="https://api.deepseek.com",
+        probe="nowhere",
         hosted=True,
         key_variable="DEEPSEEK_API_KEY",
         model="deepseek-v4-pro",

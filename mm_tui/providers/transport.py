@@ -1,12 +1,12 @@
-"""HTTP to a model server. No other module knows httpx, and this one is imported on first use."""
+"""HTTP to a model server or the model hub. No other module knows httpx, and this one is imported on first use."""
 
 import asyncio
 import json
 import sys
 import time
-from collections.abc import AsyncGenerator, AsyncIterator, Mapping
+from collections.abc import AsyncGenerator, AsyncIterator, Callable, Mapping
 from contextlib import aclosing, asynccontextmanager
-from typing import Any
+from typing import Any, BinaryIO
 
 from mm_tui.providers import failures
 from mm_tui.providers.endpoint import Endpoint
@@ -20,6 +20,7 @@ from httpx_sse import EventSource  # noqa: E402
 
 _ANTHROPIC_VERSION = "2023-06-01"
 _MAX_BODY = 20_000_000
+_DOWNLOAD_PIECE = 1 << 20
 _QUESTION_SECONDS = 5
 # A server on a CPU sends nothing, not even headers, until it has read the prompt.
 _SILENCE_SECONDS = 1800
@@ -34,34 +35,35 @@ _FULL_READ_EVENTS = 100
 class Transport:
     """One kept-alive connection. Every failure leaves it as a `ModelError`."""
 
-    def __init__(self, endpoint: Endpoint) -> None:
+    def __init__(self, endpoint: Endpoint, *, follow_redirects: bool = False) -> None:
         self._endpoint = endpoint
         self._silence = _HOSTED_SILENCE_SECONDS if endpoint.preset.hosted else _SILENCE_SECONDS
-        headers = {"user-agent": f"mm/{VERSION}", "content-type": "application/json"}
         key = endpoint.key()
         if endpoint.preset.protocol == "anthropic":
-            headers |= {"anthropic-version": _ANTHROPIC_VERSION} | ({"x-api-key": key} if key else {})
-        elif key:
-            headers["authorization"] = f"Bearer {key}"
+            self._credentials = {"anthropic-version": _ANTHROPIC_VERSION} | ({"x-api-key": key} if key else {})
+        else:
+            self._credentials = {"authorization": f"Bearer {key}"} if key else {}
         try:
             self._client = httpx.AsyncClient(
-                headers=headers,
+                headers={"user-agent": f"mm/{VERSION}", "content-type": "application/json"},
+                follow_redirects=follow_redirects,
                 timeout=httpx.Timeout(self._silence, connect=10),
                 limits=httpx.Limits(keepalive_expiry=60),
                 # Loading the certificates takes 25 ms, and plain HTTP that follows no redirect never needs them.
-                verify=endpoint.url.startswith("https:"),
+                verify=follow_redirects or endpoint.url.startswith("https:"),
                 trust_env=not endpoint.is_loopback,  # what stays on this machine must not go through a proxy
             )
         except (ImportError, OSError, ValueError, httpx.InvalidURL) as error:
             cause = f"cannot set up the connection to {endpoint} ({type(error).__name__})"
             raise failures.Failure(cause, "check HTTPS_PROXY, ALL_PROXY, NO_PROXY and SSL_CERT_FILE") from None
 
-    async def close(self) -> None:
+    async def aclose(self) -> None:
         await self._client.aclose()
 
-    async def ask(self, url: str, question: object = None, headers: Mapping[str, str] | None = None) -> Any:
+    async def ask(self, url: str, question: object = None, credentials: Mapping[str, str] | None = None) -> Any:
         """The JSON that a GET gives, or a POST of `question`."""
         method, content = ("GET", None) if question is None else ("POST", json.dumps(question).encode())
+        headers = credentials or self._credentials
         try:
             async with asyncio.timeout(_QUESTION_SECONDS), self._open(method, url, content, headers) as response:
                 body = await _body(response)
@@ -72,6 +74,16 @@ class Transport:
         except (ValueError, RecursionError):
             raise failures.nonsense(self._endpoint, body) from None
 
+    async def download(self, url: str, file: BinaryIO, on_progress: Callable[[int], None]) -> None:
+        """Goes on from the file's position. Reports how many bytes it holds."""
+        headers = self._credentials | {"range": f"bytes={file.tell()}-", "accept-encoding": "identity"}
+        async with self._open("GET", url, None, headers) as response:
+            if response.status_code != httpx.codes.PARTIAL_CONTENT:
+                file.truncate(file.seek(0))
+            async for piece in response.aiter_bytes(_DOWNLOAD_PIECE):
+                file.write(piece)
+                on_progress(file.tell())
+
     async def events(self, url: str, content: bytes) -> AsyncGenerator[list[str], None]:
         """The data of each event in the answer to a POST, in batches of all that has arrived. Close it when done."""
         arrived: list[str] = []
@@ -80,7 +92,7 @@ class Transport:
 
         async def read() -> None:
             nonlocal hurried
-            async with self._open("POST", url, content) as response:
+            async with self._open("POST", url, content, self._credentials) as response:
                 if "text/event-stream" not in response.headers.get("content-type", ""):
                     arrived.append(await _body(response))
                     return
@@ -115,7 +127,7 @@ class Transport:
 
     @asynccontextmanager
     async def _open(
-        self, method: str, url: str, content: bytes | None, headers: Mapping[str, str] | None = None
+        self, method: str, url: str, content: bytes | None, headers: Mapping[str, str]
     ) -> AsyncIterator[httpx.Response]:
         try:
             async with self._client.stream(method, url, content=content, headers=headers) as response:

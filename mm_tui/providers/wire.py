@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from typing import Protocol
 
-from mm_tui.providers.coding import Json
+from mm_tui.providers.coding import Json, dig
 from mm_tui.providers.draft import Draft
 from mm_tui.providers.presets import Preset
 from mm_tui.values.messages import Image, Reply, ToolMessage, ToolSpec
@@ -38,6 +38,18 @@ class Wire(Protocol):
 class EventReader(Protocol):
     def read(self, data: str) -> None:
         """Raises `StreamedError`, or `ValueError` for an event that makes no sense."""
+
+
+def laid_out(reply: Reply, call_type: str, text_item: Json, calls: list[Json]) -> list[Json]:
+    """A reply's items. Signed reasoning is valid only among the items that it came with, in their order.
+
+    In a keepsake's `items`, an item of `call_type` holds the place of the next call.
+    """
+    if not (items := dig(reply.keepsake, "items")):
+        return [text_item, *calls] if reply.text.strip() else calls
+    waiting = iter(calls)
+    placed = [next(waiting, None) if item["type"] == call_type else item for item in items]
+    return [*filter(None, placed), *waiting]
 
 
 def data_url(image: Image) -> str:

@@ -115,8 +115,8 @@ def _tokens(text):
 class ScriptedModel(ThreadingHTTPServer):
     """A step may also be a function from the request's body to a step. With no step left, the answer is "Done"."""
 
-    def __init__(self):
-        super().__init__(("127.0.0.1", 0), _Handler)
+    def __init__(self, port=0):
+        super().__init__(("127.0.0.1", port), _Handler)
         self.url = f"http://127.0.0.1:{self.server_port}/v1"
         self.requests = []
         """The decoded body of each request for a reply; `bodies` has their bytes."""

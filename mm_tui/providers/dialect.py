@@ -1,0 +1,87 @@
+"""How to word requests for one model on one server: the preset at first, then what its refusals teach."""
+
+import re
+from functools import cached_property
+from importlib import import_module
+from typing import Any
+
+from msgspec.structs import replace
+
+from mm_tui.providers.base import Request
+from mm_tui.providers.coding import Json
+from mm_tui.providers.failures import Failure
+from mm_tui.providers.history import Encoder
+from mm_tui.providers.presets import Preset
+from mm_tui.providers.wire import Wire
+from mm_tui.values.messages import Reply
+
+NO_TOOLS = "the server takes no tools for this model, so they are described in the prompt, which works less well"
+
+# The server's words, the trait that they reveal, and what the user is told.
+_LESSONS = [
+    (
+        r"does not support tools|requires --enable-auto-tool-choice|requires --jinja|endpoints found that support tool",
+        ("native_tools", False),
+        NO_TOOLS,
+    ),
+    (
+        r"roles must alternate|Unexpected role 'user' after role 'tool'",
+        ("roles_alternate", True),
+        "this model needs user and assistant to take turns, so short acknowledgements fill the gaps",
+    ),
+    (
+        r"image input is not supported|support (image|vision|multimodal)|not a multimodal|unknown variant `image_url",
+        ("sees_images", False),
+        "this model cannot see images, so they are left out",
+    ),
+]
+_STALE_REASONING = r"signature|bound to a different conversation|encrypted.content|blocks .{0,80}cannot be modified"
+
+
+class Dialect:
+    def __init__(self, provider: str, preset: Preset, model: str, sampling: Json) -> None:
+        self.origin = f"{provider}/{model}"
+        self.wire: Wire = import_module(f"mm_tui.providers.{preset.protocol}")
+        self._model, self._sampling = model, sampling
+        extras = dict(preset.extras)
+        for family, more in preset.extras_by_family.items():
+            extras |= more if model.startswith(family) else {}
+        self.preset = replace(preset, extras=extras)
+        self._stale: list[Json] = []
+
+    @cached_property
+    def encoder(self) -> Encoder:
+        return self.encoder_with()
+
+    def encoder_with(self, **traits: Any) -> Encoder:
+        fields = {"model": self._model} | self.preset.extras | self._sampling | {"stream": True}
+        return Encoder(self.wire, replace(self.preset, **traits), fields, self.origin, self._stale)
+
+    def change(self, **traits: Any) -> None:
+        self.preset = replace(self.preset, **traits)
+        self.encoder = self.encoder_with()
+
+    def learn_from(self, failure: Failure, request: Request) -> str | None:
+        """What will be different about the next try, if anything. No lesson is learnt twice."""
+        for words, (trait, value), lesson in _LESSONS:
+            if getattr(self.preset, trait) != value and re.search(words, failure.body, re.IGNORECASE):
+                self.change(**{trait: value})
+                return lesson
+        if failure.status not in (400, 422):
+            return None
+        if re.search(_STALE_REASONING, failure.body, re.IGNORECASE) and self._forget_reasoning(request):
+            return "the server no longer accepts the model's earlier reasoning, so it is left out"
+        for name in self.preset.extras:
+            if name not in self._sampling and re.search(rf"\b{name}\b", failure.body):
+                self.change(extras={key: value for key, value in self.preset.extras.items() if key != name})
+                return f"the server refuses the optional field {name}, so it is left out"
+        return None
+
+    def _forget_reasoning(self, request: Request) -> bool:
+        """A signature may cover all that came before it, which a compaction or a change of tools then breaks."""
+        keepsakes = [m.keepsake for m in request.messages if isinstance(m, Reply) and m.keepsake]
+        fresh = [one for one in keepsakes if one.get("origin") == self.origin and one not in self._stale]
+        if fresh:
+            self._stale += fresh
+            self.change()
+        return bool(fresh)

@@ -1,0 +1,146 @@
+"""The weights for `provider: local`: a file of the user's, or one from Hugging Face once they have agreed."""
+
+import asyncio
+import os
+import re
+import shutil
+from collections.abc import Callable
+from pathlib import Path, PurePosixPath
+from typing import TYPE_CHECKING, Any
+from urllib.parse import quote
+
+import platformdirs
+from msgspec import Struct, ValidationError, convert
+
+from mm_tui.config.schema import Config
+from mm_tui.providers.endpoint import Endpoint
+from mm_tui.providers.failures import Failure
+from mm_tui.values.errors import ModelError, UsageError
+
+if TYPE_CHECKING:
+    from mm_tui.providers.transport import Transport
+
+SUGGESTED_MODEL = "unsloth/Qwen3.5-9B-GGUF:Q4_K_M"
+_SUGGESTED_BYTES = 5_700_000_000
+_USUAL_QUANTIZATION = "Q4_K_M"
+_NAME = r"(?:(?:https://)?(?:hf|huggingface)\.co/)?(\w[\w.-]*/\w[\w.-]*)(?::(\w[\w.-]*))?"
+_SHARD = r"-\d{5}-of-\d{5}$"
+
+
+class Download(Struct, frozen=True):
+    repository: str
+    quantization: str
+
+    @property
+    def name(self) -> str:
+        return f"{self.repository}:{self.quantization}"
+
+    @property
+    def size(self) -> int | None:
+        """Roughly, in bytes, where that is known without asking the hub."""
+        return _SUGGESTED_BYTES if self.name == SUGGESTED_MODEL else None
+
+    @property
+    def folder(self) -> Path:
+        return platformdirs.user_cache_path("mm", appauthor=False) / "models" / self.repository / self.quantization
+
+    def file(self) -> Path | None:
+        """The file to load, once all of the model is here."""
+        first = (file for file in sorted(self.folder.glob("*.gguf")) if _is_first_shard(file.stem))
+        return next(first, None)
+
+
+def weights(config: Config) -> Path | Download:
+    """No I/O. A path may be relative."""
+    model = config.model or SUGGESTED_MODEL
+    if model.lower().endswith(".gguf") or model.startswith(("/", "./", "../", "~/")):
+        return Path(os.path.expanduser(model))
+    if not (name := re.fullmatch(_NAME, model, re.ASCII)):
+        raise UsageError(f"with provider local, model is a .gguf file or a Hugging Face name like {SUGGESTED_MODEL}")
+    return Download(name[1], (name[2] or _USUAL_QUANTIZATION).upper())
+
+
+def pending_download(config: Config) -> Download | None:
+    """What the user has to agree to before the model can run. Contacts nobody."""
+    source = weights(config) if config.provider == "local" else None
+    return source if isinstance(source, Download) and not source.file() else None
+
+
+class _Stored(Struct):
+    oid: str
+
+
+class _File(Struct):
+    path: str
+    size: int = 0
+    lfs: _Stored | None = None
+
+
+async def download(wanted: Download, on_progress: Callable[[int, int], None]) -> Path:
+    """Reports the bytes done and the total. Goes on where an earlier try stopped. Raises `ModelError`."""
+    from mm_tui.providers.transport import Transport
+
+    url = (os.environ.get("HF_ENDPOINT") or "https://huggingface.co").rstrip("/")
+    transport = Transport(Endpoint("local", url, "HF_TOKEN", title="the model hub"), follow_redirects=True)
+    try:
+        files = _chosen(wanted, await transport.ask(f"{url}/api/models/{wanted.repository}/tree/main?recursive=true"))
+        total, done = sum(file.size for file in files), 0
+
+        def report(of_this_file: int) -> None:
+            on_progress(done + of_this_file, total)
+
+        wanted.folder.mkdir(parents=True, exist_ok=True)
+        for file in reversed(files):  # the first shard comes last, so that it stands for the whole
+            target = wanted.folder / PurePosixPath(file.path).name
+            if not target.exists():
+                source = f"{url}/{wanted.repository}/resolve/main/{quote(file.path)}"
+                await _fetch(transport, source, file, target, report)
+            done += file.size
+        return target
+    except Failure as failure:
+        refused = failure.status in (401, 403, 404)
+        mend = "check the name; a gated model needs HF_TOKEN" if refused else "try again: it goes on where it stopped"
+        raise ModelError(f"cannot download {wanted.name}: {failure.cause} — {mend}") from None
+    except OSError as error:
+        raise ModelError(f"cannot write to {wanted.folder}: {error.strerror} — mend that and try again") from None
+    finally:
+        await transport.aclose()
+
+
+def _chosen(wanted: Download, listing: Any) -> list[_File]:
+    try:
+        listed = convert(listing, list[_File])
+    except ValidationError:
+        raise ModelError(f"the model hub sent no list of files for {wanted.repository} — check HF_ENDPOINT") from None
+    models: dict[str, list[_File]] = {}
+    for file in sorted(listed, key=lambda file: file.path):
+        if file.path.endswith(".gguf") and "mmproj" not in file.path.lower():
+            models.setdefault(re.sub(_SHARD, "", file.path.removesuffix(".gguf")).upper(), []).append(file)
+    if fitting := [stem for stem in models if re.search(rf"(^|[-./_]){re.escape(wanted.quantization)}$", stem)]:
+        return models[min(fitting, key=len)]
+    if not models:
+        raise ModelError(f"{wanted.repository} has no GGUF file — name a repository that ends in -GGUF")
+    others = ", ".join(sorted({re.split("[-./]", stem)[-1] for stem in models}))
+    raise ModelError(f"{wanted.repository} has no {wanted.quantization} — put one of these after the colon: {others}")
+
+
+async def _fetch(transport: "Transport", url: str, file: _File, target: Path, report: Callable[[int], None]) -> None:
+    from hashlib import file_digest
+
+    partial = target.with_suffix(".part")
+    with partial.open("a+b") as content:
+        if (missing := file.size - content.tell()) > shutil.disk_usage(target.parent).free:
+            raise ModelError(f"{target.name} needs {missing / 1e9:.1f} GB in {target.parent} — free some space")
+        if missing > 0:
+            await transport.download(url, content, report)
+        size = content.tell()
+        content.seek(0)
+        digest = await asyncio.to_thread(file_digest, content, "sha256")
+    if size != file.size or (file.lfs and digest.hexdigest() != file.lfs.oid):
+        partial.unlink()
+        raise ModelError(f"{target.name} arrived damaged and was deleted — download it again")
+    partial.rename(target)
+
+
+def _is_first_shard(stem: str) -> bool:
+    return "-00001-of-" in stem or not re.search(_SHARD, stem)

@@ -1,0 +1,79 @@
+"""Puts each request, and what came of it, in the project as JSON."""
+
+import json
+import os
+import time
+from collections.abc import Iterable
+from contextlib import ExitStack, suppress
+from itertools import count
+from pathlib import Path
+
+from msgspec import to_builtins
+
+from mm_tui.providers.endpoint import without_keys
+from mm_tui.providers.failures import Failure
+from mm_tui.values.events import Emit, Notice
+from mm_tui.values.messages import Reply
+from mm_tui.values.words import encodable
+
+_serials = count(1)
+
+
+def trace_folder(project: Path) -> Path:
+    return project / ".mm" / "traces"
+
+
+class Tracer:
+    def __init__(self, project: Path, key_variables: Iterable[str]) -> None:
+        self._project = project
+        self._keys = [os.environ.get(name, "") for name in key_variables]  # a tool's output may hold any of them
+        self._failed = False
+
+    async def request(self, destination: str, body: bytes, emit: Emit) -> str:
+        """Gives the name for `outcome`. Names sort by time, and differ between processes in one project."""
+        name = f"{time.strftime('%Y%m%d-%H%M%S')}-{os.getpid()}-{next(_serials):04}"
+        await self._record(f"{name}-request", {"to": destination, "body": json.loads(body)}, emit)
+        return name
+
+    async def outcome(self, name: str, outcome: Reply | BaseException, emit: Emit) -> None:
+        if isinstance(outcome, Reply):
+            await self._record(f"{name}-reply", to_builtins(outcome), emit)
+        else:
+            error = {"error": str(outcome) or "cancelled", "body": outcome.body if isinstance(outcome, Failure) else ""}
+            await self._record(f"{name}-reply", error, emit)
+
+    async def _record(self, name: str, value: object, emit: Emit) -> None:
+        if self._failed:
+            return
+        text = without_keys(encodable(json.dumps(value, ensure_ascii=False, indent=2)), self._keys)
+        try:
+            _write(self._project, f"{name}.json", text)
+        except OSError as error:
+            self._failed = True
+            mend = "it must be a folder that you can write to, reached through no link"
+            await emit(Notice(f"no trace in {trace_folder(self._project)}: {error.strerror} — {mend}", "warning"))
+
+
+def _write(project: Path, name: str, text: str) -> None:
+    """The project may have planted links, so each step is opened from the last and follows none."""
+    own, traces = trace_folder(project).relative_to(project).parts
+    with ExitStack() as opened:
+        root = os.open(project, os.O_RDONLY | os.O_DIRECTORY)
+        opened.callback(os.close, root)
+        own_folder = _enter(own, root, opened)
+        with suppress(FileExistsError):
+            _create(".gitignore", own_folder, "*")
+        _create(name, _enter(traces, own_folder, opened), text)
+
+
+def _enter(name: str, parent: int, opened: ExitStack) -> int:
+    with suppress(FileExistsError):
+        os.mkdir(name, 0o700, dir_fd=parent)
+    folder = os.open(name, os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW, dir_fd=parent)
+    opened.callback(os.close, folder)
+    return folder
+
+
+def _create(name: str, folder: int, text: str) -> None:
+    with open(os.open(name, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600, dir_fd=folder), "w", encoding="utf-8") as file:
+        file.write(text + "\n")
