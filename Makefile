@@ -32,3 +32,8 @@ $(VENV)/.run: pyproject.toml constraints.txt | $(BIN)/python
 $(VENV)/.dev: pyproject.toml constraints.txt | $(BIN)/python
 	$(INSTALL) --editable '.[dev]'
 	@touch $@ $(VENV)/.run
+
+# The language servers and toolchains that the tests use, besides the bundled ty. Needs Linux, micromamba and npm.
+.PHONY: servers
+servers:
+	scripts/install-language-servers.sh .servers

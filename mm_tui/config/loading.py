@@ -10,6 +10,7 @@ from mm_tui.config import trust
 from mm_tui.config.folders import AGENT_FILE, config_folder
 from mm_tui.config.reading import FileReader
 from mm_tui.config.schema import Config, Mode
+from mm_tui.values.errors import UsageError
 
 
 class Settings(msgspec.Struct, frozen=True):
@@ -28,6 +29,9 @@ class Settings(msgspec.Struct, frozen=True):
 
 def load(project: Path, named_file: Path | None = None, overrides: dict[str, Any] | None = None) -> Settings:
     """`overrides` holds keys of the agent file, as the command line sets them."""
+    if not project.is_dir():
+        raise UsageError(f"{project} is not a folder")
+    project = project.resolve()
 
     own, found, ignored = config_folder() / AGENT_FILE, project / AGENT_FILE, None
     files = [own] if own.exists() else []
@@ -48,8 +52,7 @@ def load(project: Path, named_file: Path | None = None, overrides: dict[str, Any
     data = _laid_over(data, overrides or {})
     if os.environ.get("AGENT_TRACE", "").lower() in ("true", "1", "yes"):
         data["trace"] = {"enabled": True}
-    config = msgspec.convert(data, Config, dec_hook=lambda kind, value: kind(value))
-    return Settings(project, config, tuple(files), trust.folder_is_trusted(project), ignored, tuple(warnings))
+    return Settings(project, _as_config(data), tuple(files), trust.folder_is_trusted(project), ignored, tuple(warnings))
 
 
 def _read(file: Path, project: Path, warnings: list[str]) -> dict[str, Any]:
@@ -76,6 +79,18 @@ def _laid_over(below: dict[str, Any], above: dict[str, Any]) -> dict[str, Any]:
 def _merged(below: Any, above: Any, lists_add_up: bool) -> Any:
     if isinstance(below, dict) and isinstance(above, dict):
         return below | {key: _merged(below.get(key), value, lists_add_up) for key, value in above.items()}
-    if lists_add_up and isinstance(below, list):
-        return below + above
+    if lists_add_up and isinstance(below, list | tuple):
+        return [*below, *above]
     return above
+
+
+def with_file(settings: Settings, file: Path | None) -> Settings:
+    """The settings of another agent: its own file, laid over its caller's."""
+    warnings: list[str] = []
+    data = msgspec.to_builtins(settings.config, enc_hook=str) | {"agents": {}, "mcpServers": {}, "system": ""}
+    data = _laid_over(data, _read(file, settings.project, warnings) if file else {})
+    return msgspec.structs.replace(settings, config=_as_config(data), warnings=tuple(warnings))
+
+
+def _as_config(data: dict[str, Any]) -> Config:
+    return msgspec.convert(data, Config, dec_hook=lambda kind, value: kind(value))

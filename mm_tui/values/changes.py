@@ -17,7 +17,8 @@ class Edit(Struct, frozen=True, order=True, array_like=True):
 
 def edited(text: str, edits: Iterable[Edit]) -> str:
     """Carry out edits that are in order and do not overlap."""
-    pieces, done = [], 0
+    pieces: list[str] = []
+    done = 0
     for edit in edits:
         pieces += text[done : edit.start], edit.text
         done = edit.end
@@ -89,6 +90,8 @@ class Verdict(Struct, frozen=True, omit_defaults=True):
     mended: tuple[Diagnostic, ...] = ()
     unchecked: tuple[str, ...] = ()
     """Why the two lists may be incomplete."""
+    after_applying: bool = False
+    """It can be had only once the change is on disk."""
 
     def headline(self, *, applied: bool = False) -> str:
         parts = []

@@ -39,6 +39,8 @@ class CallStarted(_Event, frozen=True, tag="tool_call"):
     kind: ToolKind
     title: str
     """The arguments in a few words: `references main.go greet`."""
+    depth: int = 0
+    """Above 0 for the call of an agent that another one started."""
 
 
 class CallProposed(_Event, frozen=True, tag="tool_change"):

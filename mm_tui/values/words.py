@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable
 
+REDACTED = "[redacted key]"
 _SURROGATES = re.compile("[\ud800-\udfff]")
 _ESCAPES = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(?:\x07|\x1b\\))")
 # Control characters but tab and newline, the marks that reorder text, and bytes that were not UTF-8.

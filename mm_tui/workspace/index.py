@@ -1,0 +1,160 @@
+"""The files under a folder, less the ignored ones. Asking again lists only the folders that changed."""
+
+import os
+import re
+import threading
+import time
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import NamedTuple
+
+from mm_tui.workspace.project import Project
+from mm_tui.workspace.text import decode
+
+MAX_FILES = 200_000
+_IGNORE_FILES = (".git/info/exclude", ".gitignore", ".ignore")  # the last outranks the others
+_NEVER = frozenset(
+    ".git .hg .svn .jj .mm node_modules __pycache__ .mypy_cache .ruff_cache .pytest_cache .tox .cache .gradle".split()
+)
+_MARKS_OF_GENERATED_FOLDERS = frozenset({"pyvenv.cfg", "CACHEDIR.TAG", "conda-meta"})
+
+Stamp = tuple[int, int, int]
+
+
+class _Rule(NamedTuple):
+    start: int
+    """Where, in an absolute name, the part that the pattern looks at begins."""
+    pattern: re.Pattern[str]
+    ignores: bool
+    only_folders: bool
+
+
+def stamp(file: str | Path) -> Stamp | None:
+    """Differs from an earlier stamp if the file may have changed since."""
+    try:
+        status = os.stat(file)
+    except OSError:
+        return None
+    changed, now = status.st_ctime_ns, time.time_ns()
+    # File clocks tick coarsely, so a second write within the tick would go unseen: a young file never matches.
+    tick = 20_000_000 if changed % 1_000_000_000 else 2_000_000_000
+    return now if 0 <= now - changed < tick else changed, status.st_size, status.st_ino
+
+
+@dataclass
+class _Folder:
+    stamp: Stamp | None
+    inherited: tuple[_Rule, ...]
+    rules: tuple[_Rule, ...] = ()
+    ignore_files: dict[str, Stamp | None] = field(default_factory=dict)
+    files: list[str] = field(default_factory=list)
+    ignored: list[str] = field(default_factory=list)
+    folders: list[str] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Listing:
+    files: list[str]
+    ignored: list[str]
+    """Ignored files in folders that are not: generated code, often."""
+    cut_short: bool
+
+
+class FileIndex:
+    def __init__(self, project: Project, top: Path | None = None) -> None:
+        self._project = project
+        self.top = top or project.root
+        self._folders: dict[str, _Folder] = {}
+        self._listing = Listing([], [], False)
+        self._outer_rules: tuple[_Rule, ...] | None = None
+        self._lock = threading.Lock()
+
+    def listing(self) -> Listing:
+        """The same object as last time, if no file came or went. Blocks: call it from a thread."""
+        with self._lock:
+            if self._outer_rules is None:
+                self._outer_rules = self._rules_from_above()
+            known, found, total = self._folders, {}, 0
+            changed = False
+            waiting = [(os.path.join(self.top, ""), self._outer_rules)]
+            while waiting and total <= MAX_FILES:
+                name, inherited = waiting.pop()
+                folder = known.get(name)
+                if not folder or not _is_current(folder, name, inherited):
+                    folder, changed = self._list(name, inherited), True
+                found[name] = folder
+                total += len(folder.files) + len(folder.ignored) + 1
+                waiting += [(child, folder.rules) for child in reversed(folder.folders)]
+            if changed:
+                self._folders = found
+                files = [path for folder in found.values() for path in folder.files]
+                ignored = [path for folder in found.values() for path in folder.ignored]
+                self._listing = Listing(files, ignored, bool(waiting))
+            return self._listing
+
+    def _rules_from_above(self) -> tuple[_Rule, ...]:
+        repository = self._project.repository()
+        above = [os.path.join(folder, "") for folder in reversed(self.top.parents) if folder.is_relative_to(repository)]
+        rules = tuple(rule for folder in above for name in _IGNORE_FILES for rule in _read_rules(folder, name))
+        # Whoever works in an ignored folder wants to see its files.
+        inside = (str(folder) for folder in (self.top, *self.top.parents))
+        return () if any(_is_ignored(folder, rules, is_folder=True) for folder in inside) else rules
+
+    def _list(self, name: str, inherited: tuple[_Rule, ...]) -> _Folder:
+        folder = _Folder(stamp(name), inherited, inherited)
+        try:
+            with os.scandir(name) as found:
+                entries = sorted(found, key=lambda entry: entry.name)
+        except OSError:
+            return folder
+        names = {entry.name for entry in entries}
+        if names & _MARKS_OF_GENERATED_FOLDERS and name != os.path.join(self.top, ""):
+            return folder
+        for ignore_file in _IGNORE_FILES:
+            if ignore_file.partition("/")[0] in names:
+                folder.ignore_files[name + ignore_file] = stamp(name + ignore_file)
+                folder.rules += _read_rules(name, ignore_file)
+        prefix = os.path.join(self._project.path_of_real(os.path.dirname(name)), "").removeprefix("./")
+        for entry in entries:  # links are left out: what they lead to is listed under its own name, or lies outside
+            if entry.is_dir(follow_symlinks=False):
+                if entry.name not in _NEVER and not _is_ignored(entry.path, folder.rules, is_folder=True):
+                    folder.folders.append(entry.path + "/")
+            elif entry.is_file(follow_symlinks=False) and entry.name != ".git":
+                ignored = folder.rules and _is_ignored(entry.path, folder.rules, is_folder=False)
+                (folder.ignored if ignored else folder.files).append(prefix + entry.name)
+        return folder
+
+
+def _is_current(folder: _Folder, name: str, inherited: tuple[_Rule, ...]) -> bool:
+    return (
+        folder.stamp == stamp(name)
+        and folder.inherited == inherited
+        and all(stamp(file) == old for file, old in folder.ignore_files.items())
+    )
+
+
+def _read_rules(folder: str, name: str) -> tuple[_Rule, ...]:
+    from pathspec.patterns.gitignore.spec import GitIgnoreSpecPattern
+
+    file = Path(folder, name)
+    try:
+        lines = decode(file.read_bytes()).removeprefix("\ufeff").splitlines() if file.is_file() else []
+    except OSError:
+        return ()
+    rules = []
+    for line in lines:
+        try:
+            pattern = GitIgnoreSpecPattern(line.rstrip("/ "))
+        except (ValueError, re.error):  # git skips such a line too
+            continue
+        if pattern.regex and pattern.include is not None:
+            rules.append(_Rule(len(folder), pattern.regex, pattern.include, line.rstrip().endswith("/")))
+    return tuple(rules)
+
+
+def _is_ignored(name: str, rules: tuple[_Rule, ...], *, is_folder: bool) -> bool:
+    for start, pattern, ignores, only_folders in reversed(rules):
+        # A match with a group is one on a folder further up, which has been judged already.
+        if (is_folder or not only_folders) and (match := pattern.search(name[start:])) and not match.lastgroup:
+            return ignores
+    return False

@@ -1,0 +1,98 @@
+"""A snapshot of the source files: which changed since the last look, and which hold a word."""
+
+import os
+import re
+import threading
+from collections.abc import Callable
+from contextlib import suppress
+from functools import lru_cache
+
+from mm_tui.values.errors import ToolError
+from mm_tui.workspace.index import FileIndex, Listing, Stamp, stamp
+from mm_tui.workspace.project import Project
+from mm_tui.workspace.text import encode, read_bytes
+
+CACHE_BYTES = 32_000_000
+REMEMBERED_WORDS = 64
+
+
+@lru_cache(maxsize=256)
+def word_pattern(word: str) -> re.Pattern[str]:
+    # The word comes first so that the engine can skip ahead to it.
+    return re.compile(rf"{re.escape(word)}(?<!\w.{{{len(word)}}})(?!\w)", re.DOTALL)
+
+
+@lru_cache(maxsize=256)
+def _bytes_pattern(word: str) -> re.Pattern[bytes]:
+    spelt = encode(word)
+    return re.compile(rb"%b(?<!\w.{%d})(?!\w)" % (re.escape(spelt), len(spelt)), re.DOTALL)
+
+
+class Sources:
+    """All methods block: call them from a thread."""
+
+    def __init__(self, project: Project, index: FileIndex, wanted: Callable[[str], bool]) -> None:
+        self.index = index
+        self.stamps: dict[str, Stamp] = {}
+        """Replaced, never changed, and only when a file did change."""
+        self.cut_short = False
+        self._project, self._wanted = project, wanted
+        self._listing: Listing | None = None
+        self._files: dict[str, str] = {}
+        self._contents: dict[str, tuple[Stamp, bytes]] = {}
+        self._cached_bytes = 0
+        self._words: dict[str, tuple[dict[str, Stamp], list[str]]] = {}
+        self._lock = threading.RLock()
+
+    def refresh(self) -> None:
+        with self._lock:
+            listing = self.index.listing()
+            if listing is not self._listing:
+                self._listing, self.cut_short = listing, listing.cut_short
+                root = self._project.root
+                self._files = {p: os.path.join(root, p) for p in listing.files + listing.ignored if self._wanted(p)}
+            stamps = {path: now for path, file in self._files.items() if (now := stamp(file))}
+            if stamps != self.stamps:
+                self.stamps = stamps
+
+    def containing(self, word: str) -> list[str]:
+        """The files in which `word` stands by itself."""
+        with self._lock:
+            searched, found = self._words.pop(word, ({}, []))
+            if searched is not self.stamps:
+                search, earlier = _bytes_pattern(word).search, set(found)
+                found = [
+                    path
+                    for path, now in self.stamps.items()
+                    if (path in earlier if searched.get(path) == now else search(self.content(path)))
+                ]
+            self._words[word] = self.stamps, found
+            if len(self._words) > REMEMBERED_WORDS:
+                del self._words[next(iter(self._words))]
+            return found
+
+    def content(self, path: str) -> bytes:
+        """Empty for a file that cannot be read, which a server cannot read either."""
+        with self._lock:
+            now = self.stamps[path]
+            then, content = self._contents.get(path, (None, b""))
+            if then == now:
+                return content
+            self._cached_bytes -= len(content)
+            self._contents.pop(path, None)
+            content = b""
+            with suppress(ToolError):
+                content = read_bytes(self._files[path], path) or b""
+            if self._cached_bytes + len(content) <= CACHE_BYTES:
+                self._contents[path] = now, content
+                self._cached_bytes += len(content)
+            return content
+
+    def snapshot(self) -> dict[str, bytes | None]:
+        """Every file as it stands; None for those past the cache's size."""
+        with self._lock:
+            self.refresh()
+            for path, (_, size, _) in self.stamps.items():
+                if path in self._contents or self._cached_bytes + size <= CACHE_BYTES:
+                    self.content(path)
+            return {path: self._contents[path][1] if path in self._contents else None for path in self.stamps}

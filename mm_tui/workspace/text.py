@@ -1,0 +1,80 @@
+"""Text files, read so that writing them back gives the same bytes."""
+
+import os
+import re
+import stat
+from bisect import bisect_right
+from functools import cached_property
+from pathlib import Path
+
+from mm_tui.values.errors import ToolError
+
+MAX_FILE_BYTES = 20_000_000
+BOM = "\ufeff"
+_LINE_END = re.compile(r"\r\n?|\n")
+_LINE = re.compile(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")
+
+
+def decode(content: bytes) -> str:
+    return content.decode("utf-8", "surrogateescape")
+
+
+def encode(text: str) -> bytes:
+    return text.encode("utf-8", "surrogateescape")
+
+
+def read_bytes(file: Path | str, path: str) -> bytes | None:
+    """The content of a regular file, or None if there is none. `path` is its name in messages."""
+    try:
+        status = os.stat(file)
+        if not stat.S_ISREG(status.st_mode):  # opening a pipe or a device could wait for ever
+            raise ToolError(f"{path} is {'a folder' if stat.S_ISDIR(status.st_mode) else 'not a regular file'}")
+        if status.st_size > MAX_FILE_BYTES:
+            raise ToolError(f"{path} has {status.st_size:,} bytes, past the limit of {MAX_FILE_BYTES:,}; use bash")
+        with open(file, "rb", buffering=0) as stream:
+            return stream.readall()
+    except FileNotFoundError:
+        return None
+    except OSError as error:
+        raise ToolError(f"cannot read {path}: {error.strerror}") from None
+
+
+def split_lines(text: str) -> list[str]:
+    """Lines with their endings. Unlike `str.splitlines`, a form feed or U+2028 ends none."""
+    return _LINE.findall(text)
+
+
+def with_line_endings_of(model: str, text: str) -> str:
+    """`text` with the line ending that `model` mostly has."""
+    ending = "\r\n" if model.count("\r\n") * 2 > model.count("\n") else "\n"
+    return re.sub(r"\r?\n", ending, text) if "\n" in model else text
+
+
+class Text:
+    """A file's content, addressed by offset or by line. Here lines and columns count from 0.
+
+    A byte order mark is part of the content but of no line.
+    """
+
+    def __init__(self, content: str) -> None:
+        self.content = content
+
+    @cached_property
+    def line_starts(self) -> list[int]:
+        return [int(self.content.startswith(BOM)), *(end.end() for end in _LINE_END.finditer(self.content))]
+
+    def line(self, number: int) -> str:
+        starts = self.line_starts
+        if not 0 <= number < len(starts):
+            return ""
+        return self.content[starts[number] : starts[number + 1] if number + 1 < len(starts) else None].rstrip("\r\n")
+
+    def position(self, offset: int) -> tuple[int, int]:
+        line = max(0, bisect_right(self.line_starts, offset) - 1)
+        return line, max(0, offset - self.line_starts[line])
+
+    def offset(self, line: int, column: int) -> int:
+        """A place past the end of a line, or of the text, counts as that end."""
+        if line >= len(self.line_starts):
+            return len(self.content)
+        return self.line_starts[max(0, line)] + min(max(0, column), len(self.line(line)))

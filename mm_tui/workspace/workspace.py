@@ -1,0 +1,41 @@
+"""What tools and language servers share of one project."""
+
+import asyncio
+from pathlib import Path
+from typing import Protocol
+
+from mm_tui.values.changes import ChangeSet
+from mm_tui.workspace.index import FileIndex
+from mm_tui.workspace.journal import Journal
+from mm_tui.workspace.processes import Children
+from mm_tui.workspace.project import Project
+
+
+class Files(Protocol):
+    """Where tools read and change text: the disk, or an editor with its unsaved buffers."""
+
+    async def read(self, path: str) -> str | None: ...
+
+    async def apply(self, change: ChangeSet) -> None:
+        """All of it or nothing. Raises `StaleChange` if a file is no longer as the change expects."""
+
+
+class Disk:
+    def __init__(self, project: Project, journal: Journal) -> None:
+        self._project, self._journal = project, journal
+
+    async def read(self, path: str) -> str | None:
+        return self._project.read(path)
+
+    async def apply(self, change: ChangeSet) -> None:
+        await asyncio.to_thread(self._journal.apply, change)
+
+
+class Workspace:
+    def __init__(self, root: Path, state_folder: Path, children: Children) -> None:
+        self.project = Project(root)
+        self.state_folder = state_folder
+        self.children = children
+        self.index = FileIndex(self.project)
+        self.journal = Journal(self.project, state_folder / "journal")
+        self.files: Files = Disk(self.project, self.journal)
