@@ -1,0 +1,135 @@
+"""Which language servers there are, and what is known of each."""
+
+import os
+import shutil
+from collections.abc import Iterable, Sequence
+from functools import cache
+from pathlib import Path
+from typing import Any, Literal
+
+import msgspec
+import yaml
+from msgspec import Struct, field
+from msgspec.structs import replace
+
+from mm_tui.config.schema import ServerConfig
+from mm_tui.values.errors import UsageError
+
+
+class Options(Struct, frozen=True, rename="camel", kw_only=True, forbid_unknown_fields=True):
+    env: dict[str, str] = field(default_factory=dict)
+    settings: dict[str, Any] = field(default_factory=dict)
+    initialization_options: dict[str, Any] = field(default_factory=dict)
+
+
+class Entry(Options, frozen=True, kw_only=True):
+    name: str
+    command: str
+    aliases: tuple[str, ...] = ()
+    """Other commands that start the same server."""
+    args: tuple[str, ...] = ()
+    extra_args: tuple[str, ...] = ()
+    """Added to the user's arguments too, since whole answers depend on them."""
+    languages: dict[str, str] = field(default_factory=dict)
+    """Language id by extension."""
+    root_markers: tuple[str, ...] = ()
+    """The nearest folder with one of these is the root ..."""
+    workspace_markers: tuple[str, ...] = ()
+    """... unless a folder further up has one of these."""
+    config_files: tuple[str, ...] = ()
+    """Globs. A change to one of these files, or to a root marker, restarts the server."""
+    install: str = ""
+    needs: tuple[str, ...] = ()
+    """Programs without which it starts, but answers nothing."""
+    dialect: str = ""
+    """The module in `dialects` that holds what data cannot say."""
+    untrusted: Options = field(default_factory=Options)
+    """Laid over the options in a folder that is not trusted."""
+    runs_project_code: bool = False
+    """No setting is known to stop that, so it starts only in a trusted folder."""
+    weakness: str = ""
+    """Why its answers may be incomplete as it is set up here."""
+    ready_log: str = ""
+    """A pattern: it is ready once it has logged this."""
+    ready_status: bool = False
+    """It is ready whenever `experimental/serverStatus` says that it is quiescent."""
+    ready_after_diagnostics: bool = False
+    busy_progress: str = ".*"
+    """A pattern: it is not ready while progress with such a title runs. Empty for a server that blocks by itself."""
+    crash_log: str = r"(?i)\b(child|server|process|worker)\b.*\b(exited|crashed)\b|out of memory"
+    """A pattern: an error message that means that its back end has died."""
+    diagnostics: Literal["offered", "pull", "push", "dialect"] = "offered"
+    blind_spot: str = ""
+    """Why its diagnostics are never the whole truth."""
+    sees_unsaved_files: bool = True
+    """Whether other files can import a file that is open but not yet on disk."""
+    python_overrides: bool = False
+    """A rename must follow the bases of Python classes itself."""
+    imports_folders: bool = False
+    """Imports name folders, so a file that stays in its folder moves freely."""
+    announce_moves: bool = True
+    moves_with: str = ""
+    """The entry that mends imports after a move, if this one cannot."""
+    declared: bool = False
+    """The user named this server."""
+
+    def with_options(self, options: Options | ServerConfig) -> "Entry":
+        return replace(
+            self,
+            env=self.env | options.env,
+            settings=_merged(self.settings, options.settings),
+            initialization_options=_merged(self.initialization_options, options.initialization_options),
+        )
+
+    def serves(self, path: str) -> bool:
+        return extension(path) in self.languages
+
+    def find_command(self, names: Iterable[str] = ()) -> str | None:
+        names = names or ([self.command] if self.declared else [self.command, *self.aliases])
+        return next(filter(None, (shutil.which(name, path=self.env.get("PATH")) for name in names)), None)
+
+
+def extension(path: str) -> str:
+    return os.path.splitext(path)[1].lower()
+
+
+def _merged(below: Any, above: Any) -> Any:
+    if isinstance(below, dict) and isinstance(above, dict):
+        return below | {key: _merged(below.get(key), value) for key, value in above.items()}
+    return above
+
+
+@cache
+def built_in() -> tuple[Entry, ...]:
+    data = yaml.load(Path(__file__).with_suffix(".yaml").read_bytes(), yaml.CSafeLoader)
+    return msgspec.convert(data, tuple[Entry, ...])
+
+
+def declared(servers: Sequence[ServerConfig]) -> list[Entry]:
+    """The user's servers, each with what the catalogue knows of it."""
+    return [_declare(server) for server in servers]
+
+
+def _declare(server: ServerConfig) -> Entry:
+    program = os.path.basename(server.command)
+    known = next(
+        (e for e in built_in() if (program in (e.command, *e.aliases) if program else server.name == e.name)), None
+    )
+    if not known and not (server.command and server.extensions):
+        missing = "extensions" if server.command else "command"
+        raise UsageError(
+            f"lsp.servers: {server.name or program or 'an entry'} is not in the catalogue; add its {missing}"
+        )
+    entry = known or Entry(name=program, command=server.command)
+    language_ids = {suffix: language for e in built_in() for suffix, language in e.languages.items()}
+    suffixes = ["." + suffix.lower().lstrip("*.") for suffix in server.extensions] or list(entry.languages)
+    return replace(
+        entry.with_options(server),
+        name=server.name or entry.name,
+        command=server.command or entry.command,
+        args=entry.args if server.args is None else server.args,
+        languages={suffix: server.language_id or language_ids.get(suffix, suffix[1:]) for suffix in suffixes},
+        root_markers=server.root_markers or entry.root_markers,
+        workspace_markers=() if server.root_markers else entry.workspace_markers,
+        declared=True,
+    )

@@ -1,0 +1,158 @@
+# The language servers that mm knows. The keys are described in catalogue.py.
+# Where several serve one extension, the first that is installed and suits the project is used.
+
+- name: pyright
+  command: pyright-langserver
+  aliases: [basedpyright-langserver]
+  args: [--stdio]
+  languages: &python {.py: python, .pyi: python}
+  rootMarkers: [pyrightconfig.json, pyproject.toml, setup.py, setup.cfg]
+  install: npm install -g pyright
+  dialect: pyright
+  # Until this line it answers from the open files alone.
+  readyLog: Found \d+ source files?|No source files found
+  busyProgress: ""
+  diagnostics: pull
+  seesUnsavedFiles: false
+  pythonOverrides: true
+  movesWith: ty
+
+- name: ty
+  command: ty
+  args: [server]
+  languages: *python
+  rootMarkers: [ty.toml, pyproject.toml, setup.py, setup.cfg]
+  workspaceMarkers: [uv.lock]
+  install: pip install ty
+  dialect: ty
+  busyProgress: ""
+  diagnostics: pull
+  seesUnsavedFiles: false
+  pythonOverrides: true
+
+- name: gopls
+  command: gopls
+  languages: {.go: go}
+  rootMarkers: [go.mod]
+  workspaceMarkers: [go.work]
+  install: go install golang.org/x/tools/gopls@latest
+  needs: [go]
+  importsFolders: true
+  env: {GOPROXY: "off", GOTOOLCHAIN: local}
+  initializationOptions: {pullDiagnostics: true, symbolScope: workspace}
+  busyProgress: ""
+  diagnostics: pull
+
+- name: typescript-language-server
+  command: typescript-language-server
+  args: [--stdio]
+  languages: &typescript
+    {.ts: typescript, .tsx: typescriptreact, .mts: typescript, .cts: typescript,
+     .js: javascript, .jsx: javascriptreact, .mjs: javascript, .cjs: javascript}
+  rootMarkers: &node-roots [tsconfig.json, jsconfig.json, package.json]
+  workspaceMarkers: &node-workspaces [pnpm-workspace.yaml, pnpm-lock.yaml, package-lock.json, yarn.lock, bun.lock]
+  configFiles: &node-config ["tsconfig.*.json"]
+  install: npm install -g typescript-language-server typescript@5
+  dialect: tsserver
+  initializationOptions:
+    disableAutomaticTypingAcquisition: true
+    # The syntax server answers from one file while the project loads.
+    tsserver: {useSyntaxServer: never}
+  busyProgress: ""
+  crashLog: "Exited\\. Code|Exited with error"
+  diagnostics: dialect
+
+- name: typescript
+  command: tsc
+  aliases: [tsgo, tsc7]
+  args: [--lsp, --stdio]
+  languages: *typescript
+  rootMarkers: *node-roots
+  workspaceMarkers: *node-workspaces
+  configFiles: *node-config
+  install: npm install -g typescript@7
+  dialect: typescript7
+  settings:
+    typescript: &no-downloads
+      disableAutomaticTypeAcquisition: true
+      tsserver: {automaticTypeAcquisition: {enabled: false}}
+    js/ts: *no-downloads
+  busyProgress: ""
+  diagnostics: pull
+
+- name: rust-analyzer
+  command: rust-analyzer
+  languages: {.rs: rust}
+  rootMarkers: [Cargo.toml, rust-project.json]
+  workspaceMarkers: [Cargo.lock]
+  install: rustup component add rust-analyzer rust-src
+  dialect: rust
+  env: {CARGO_NET_OFFLINE: "true", RUSTUP_AUTO_INSTALL: "0"}
+  initializationOptions: {checkOnSave: false, cachePriming: {enable: false}, workspace: {symbol: {search: {kind: all_symbols}}}}
+  untrusted:
+    initializationOptions: {cargo: {buildScripts: {enable: false}}, procMacro: {enable: false}}
+    # A project's .cargo/config.toml may name programs to run in place of these.
+    env: {RUSTC: rustc, RUSTC_WRAPPER: "", RUSTC_WORKSPACE_WRAPPER: ""}
+  readyStatus: true
+  busyProgress: ""
+  diagnostics: pull
+  blindSpot: rust-analyzer alone finds only some errors, so run cargo check too
+  # Told that the client announces moves, it leaves the edits out of a module's rename.
+  announceMoves: false
+  seesUnsavedFiles: false
+
+- name: clangd
+  command: clangd
+  extraArgs: [--use-dirty-headers, --limit-references=0, --limit-results=0, --rename-file-limit=0, --log=error]
+  languages: {.c: c, .h: cpp, .cc: cpp, .cpp: cpp, .cxx: cpp, .hh: cpp, .hpp: cpp, .hxx: cpp}
+  rootMarkers: [compile_commands.json, compile_flags.txt, .clangd]
+  install: apt install clangd, or brew install llvm
+  busyProgress: indexing
+  diagnostics: push
+  # It learns of a file's symbols, and begins to index, only once it has built an open file.
+  readyAfterDiagnostics: true
+
+- name: jdtls
+  command: jdtls
+  languages: {.java: java}
+  rootMarkers: [pom.xml, build.gradle, build.gradle.kts, .project]
+  workspaceMarkers: [settings.gradle, settings.gradle.kts, pom.xml]
+  install: brew install jdtls, or conda install -c conda-forge jdtls
+  dialect: jdtls
+  settings:
+    java:
+      symbols: {includeSourceMethodDeclarations: true}
+      autobuild: {enabled: false}
+      import: {generatesMetadataFilesAtProjectRoot: false, maven: {offline: {enabled: true}}, gradle: {offline: {enabled: true}}}
+  untrusted:
+    settings: {java: {import: {maven: {enabled: false}, gradle: {enabled: false}}}}
+  readyLog: ServiceReady
+  busyProgress: ""
+  diagnostics: dialect
+  seesUnsavedFiles: false
+
+# Plain entries: mm knows how to start these, and nothing of their habits. They may run a project's build files.
+- {name: zls, command: zls, languages: {.zig: zig}, rootMarkers: [build.zig], runsProjectCode: true,
+   install: "see zigtools.org/zls/install"}
+- {name: lua-language-server, command: lua-language-server, languages: {.lua: lua}, rootMarkers: [.luarc.json],
+   runsProjectCode: true, install: brew install lua-language-server}
+- {name: ruby-lsp, command: ruby-lsp, languages: {.rb: ruby}, rootMarkers: [Gemfile], runsProjectCode: true,
+   install: gem install ruby-lsp}
+- {name: intelephense, command: intelephense, args: [--stdio], languages: {.php: php}, rootMarkers: [composer.json],
+   install: npm install -g intelephense}
+- {name: csharp-ls, command: csharp-ls, languages: {.cs: csharp}, rootMarkers: [global.json], runsProjectCode: true,
+   install: dotnet tool install -g csharp-ls}
+- {name: kotlin-language-server, command: kotlin-language-server, languages: {.kt: kotlin, .kts: kotlin},
+   rootMarkers: [settings.gradle.kts, settings.gradle], runsProjectCode: true, install: brew install kotlin-language-server}
+- {name: sourcekit-lsp, command: sourcekit-lsp, languages: {.swift: swift}, rootMarkers: [Package.swift],
+   runsProjectCode: true, install: it comes with the Swift toolchain}
+- {name: dart, command: dart, args: [language-server], languages: {.dart: dart}, rootMarkers: [pubspec.yaml],
+   runsProjectCode: true, install: it comes with the Dart SDK}
+- {name: haskell-language-server, command: haskell-language-server-wrapper, args: [--lsp], languages: {.hs: haskell},
+   rootMarkers: [cabal.project, stack.yaml], runsProjectCode: true, install: ghcup install hls}
+- {name: ocamllsp, command: ocamllsp, languages: {.ml: ocaml, .mli: ocaml}, rootMarkers: [dune-project],
+   runsProjectCode: true, install: opam install ocaml-lsp-server}
+- {name: elixir-ls, command: elixir-ls, languages: {.ex: elixir, .exs: elixir}, rootMarkers: [mix.exs],
+   runsProjectCode: true, install: brew install elixir-ls}
+- {name: bash-language-server, command: bash-language-server, args: [start], languages: {.sh: shellscript},
+   install: npm install -g bash-language-server}

@@ -1,0 +1,65 @@
+"""Gets the diagnostics that belong to the very text that a server was sent."""
+
+import asyncio
+
+from mm_tui.lsp.connection import Json
+from mm_tui.lsp.server import Server
+from mm_tui.lsp.source import Source, Span
+from mm_tui.values.code import Diagnostic, Severity
+from mm_tui.values.errors import ServerError
+
+# A server that gives no version may send an empty list and then the true one; only its silence tells that it is done.
+_QUIET_SECONDS = 0.4
+
+
+async def raw_diagnostics(server: Server, path: str) -> list[Json]:
+    way = server.entry.diagnostics
+    if way == "dialect":
+        return await server.dialect.diagnostics(server, path)
+    if server.documents.open(path):
+        server.published.pop(path, None)
+    if way == "push" or (way == "offered" and not server.supports("textDocument/diagnostic")):
+        return await _pushed(server, path)
+    params = {"textDocument": {"uri": server.documents.uri(path)}}
+    report = await server.request("textDocument/diagnostic", params, advertised=False)
+    if not isinstance(report, dict) or not isinstance(report.get("items") or [], list):
+        raise ServerError(f"{server.name} gave no report on {path}")
+    return report.get("items") or []
+
+
+async def _pushed(server: Server, path: str) -> list[Json]:
+    documents = server.documents
+    if (documents.version(path) or 0) < documents.last_change:
+        server.published.pop(path, None)
+        documents.resend(path)
+    version = documents.version(path) or 0
+
+    def has_arrived() -> bool:
+        published = server.published.get(path)
+        if published and published.version is None:
+            return server.entry.diagnostics != "push"
+        return bool(published and published.version is not None and published.version >= version)
+
+    await server.until(has_arrived, f"the diagnostics of {path}")
+    latest = None
+    while (published := server.published[path]) is not latest and published.version is None:
+        latest = published
+        await asyncio.sleep(_QUIET_SECONDS)
+        await server.until(has_arrived, f"the diagnostics of {path}")
+    return server.published[path].diagnostics
+
+
+def read_diagnostics(source: Source, items: list[Json]) -> list[Diagnostic]:
+    """Errors and warnings; hints are not problems."""
+    found = []
+    for item in items:
+        if isinstance(item, dict) and (severity := item.get("severity") or 1) in (1, 2):
+            try:
+                span = source.span_of(item["range"])
+            except (LookupError, TypeError, ValueError, OverflowError):
+                span = Span(source.path, 0, 0)  # an error with no place is still an error
+            message = item.get("message", "")
+            message = " ".join(str(message.get("value") if isinstance(message, dict) else message).split())
+            kind: Severity = "error" if severity == 1 else "warning"
+            found.append(Diagnostic(source.location(span), kind, message, str(item.get("code") or "")))
+    return sorted(set(found))

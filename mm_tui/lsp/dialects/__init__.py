@@ -1,0 +1,49 @@
+"""What is special to one server and cannot be said in the catalogue.
+
+A dialect is a module here with a subclass of `Dialect` named `Own`.
+"""
+
+from dataclasses import dataclass
+from importlib import import_module
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from mm_tui.lsp.catalogue import Entry
+
+if TYPE_CHECKING:
+    from mm_tui.lsp.connection import Json
+    from mm_tui.lsp.server import Server
+
+
+@dataclass(frozen=True)
+class Site:
+    """Where a server is to run."""
+
+    root: Path
+    top: Path
+    """The folder above which nothing is looked for."""
+    trusted: bool
+    state_folder: Path
+
+    def find(self, *names: str) -> Path | None:
+        """The nearest of these files or folders, from the root upward."""
+        folders = (folder for folder in (self.root, *self.root.parents) if folder.is_relative_to(self.top))
+        return next((folder / name for folder in folders for name in names if (folder / name).exists()), None)
+
+
+class Dialect:
+    def command(self, entry: Entry, site: Site) -> str | None:
+        """The program to run, or None if the server is not installed or does not suit the project."""
+        return entry.find_command()
+
+    def configure(self, entry: Entry, site: Site) -> Entry:
+        return entry
+
+    async def diagnostics(self, server: "Server", path: str) -> "list[Json]":
+        """In the protocol's form. Called if the entry says `diagnostics: dialect`."""
+        raise NotImplementedError
+
+
+def dialect_of(entry: Entry) -> Dialect:
+    dialect: Dialect = import_module(f"{__name__}.{entry.dialect}").Own() if entry.dialect else Dialect()
+    return dialect

@@ -1,0 +1,56 @@
+"""jdtls needs a data folder of its own and the source roots of a plain tree, and publishes without versions."""
+
+import re
+from hashlib import sha256
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from msgspec.structs import replace
+
+from mm_tui.lsp.catalogue import Entry, Options
+from mm_tui.lsp.dialects import Dialect, Site
+from mm_tui.workspace.index import FileIndex
+from mm_tui.workspace.project import Project
+
+if TYPE_CHECKING:
+    from mm_tui.lsp.connection import Json
+    from mm_tui.lsp.server import Server
+
+_PACKAGE = re.compile(rb"^\s*package\s+([\w.]+)\s*;", re.MULTILINE)
+
+
+def _source_roots(root: Path) -> list[str]:
+    files = FileIndex(Project(root)).listing().files
+    one_a_folder = {Path(path).parent: path for path in files if path.endswith(".java")}
+    roots = set()
+    for folder, path in one_a_folder.items():
+        package = _PACKAGE.search((root / path).read_bytes())
+        depth = package[1].count(b".") + 1 if package else 0
+        if depth <= len(folder.parts):
+            roots.add(str(Path(*folder.parts[: len(folder.parts) - depth])))
+    return sorted(roots)
+
+
+class Own(Dialect):
+    def configure(self, entry: Entry, site: Site) -> Entry:
+        built = any((site.root / marker).exists() for marker in entry.root_markers)
+        if not (built and site.trusted):
+            project = {"sourcePaths": _source_roots(site.root)}
+            entry = entry.with_options(Options(settings={"java": {"project": project}}))
+        if built and not site.trusted:
+            entry = replace(entry, weakness="Maven and Gradle are not run before mm trust, so libraries are unknown")
+        # Its default folder is shared by all projects with the same last name.
+        data = site.state_folder / "jdtls" / sha256(bytes(site.root) + bytes([site.trusted])).hexdigest()[:12]
+        entry = entry.with_options(Options(initialization_options={"settings": entry.settings}))
+        return entry if "-data" in entry.args else replace(entry, extra_args=("-data", str(data)))
+
+    async def diagnostics(self, server: "Server", path: str) -> "list[Json]":
+        # This command publishes before it answers.
+        server.documents.open(path)
+        server.published.pop(path, None)
+        arguments = [server.documents.uri(path), "thisFile", False]
+        await server.request(
+            "workspace/executeCommand", {"command": "java.project.refreshDiagnostics", "arguments": arguments}
+        )
+        await server.until(lambda: path in server.published, f"the diagnostics of {path}")
+        return server.published[path].diagnostics

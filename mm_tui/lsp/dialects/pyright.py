@@ -1,0 +1,24 @@
+"""pyright is for projects that are set up for it, and has to be told of their virtual environment."""
+
+from mm_tui.lsp.catalogue import Entry, Options
+from mm_tui.lsp.dialects import Dialect, Site
+
+
+class Own(Dialect):
+    def command(self, entry: Entry, site: Site) -> str | None:
+        pyproject = site.find("pyproject.toml")
+        set_up = site.find("pyrightconfig.json") or (
+            pyproject and pyproject.is_file() and b"[tool.pyright" in pyproject.read_bytes()
+        )
+        return entry.find_command() if entry.declared or set_up else None
+
+    def configure(self, entry: Entry, site: Site) -> Entry:
+        marker = site.find(".venv/pyvenv.cfg", "venv/pyvenv.cfg")
+        if not marker or "python" in entry.settings:
+            return entry
+        if site.trusted:
+            return entry.with_options(Options(settings={"python": {"pythonPath": str(marker.parent / "bin/python")}}))
+        # pyright would run that interpreter, which is the project's own program.
+        packages = [str(folder) for folder in marker.parent.glob("lib/python*/site-packages")]
+        analysis = {"extraPaths": packages, "autoSearchPaths": True}
+        return entry.with_options(Options(settings={"python": {"analysis": analysis}}))

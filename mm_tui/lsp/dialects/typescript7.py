@@ -1,0 +1,30 @@
+"""The `tsc` of TypeScript 7 is a language server; earlier ones are not."""
+
+import re
+from pathlib import Path
+
+from mm_tui.lsp.catalogue import Entry
+from mm_tui.lsp.dialects import Dialect, Site
+
+
+def major_version(package: Path | None) -> int:
+    """Of the TypeScript package in that folder; 0 if there is none."""
+    if not package or not (manifest := package / "package.json").is_file():
+        return 0
+    version = re.search(rb'"version"\s*:\s*"(\d+)', manifest.read_bytes())
+    return int(version[1]) if version else 0
+
+
+def package_of(program: str | None) -> Path | None:
+    return Path(program).resolve().parent.parent if program else None
+
+
+class Own(Dialect):
+    def command(self, entry: Entry, site: Site) -> str | None:
+        if entry.declared:
+            return entry.find_command()
+        own = site.find("node_modules/typescript")
+        if own and site.trusted and major_version(own) >= 7:
+            return str(own.parent / ".bin/tsc")
+        installed = entry.find_command([entry.command])
+        return installed if major_version(package_of(installed)) >= 7 else entry.find_command(entry.aliases)

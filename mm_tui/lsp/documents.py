@@ -1,0 +1,174 @@
+"""Keeps one server's picture of the files true to the disk, or to an overlay."""
+
+import itertools
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from fnmatch import fnmatch
+from functools import lru_cache
+from os.path import basename
+from urllib.parse import unquote, urlsplit
+
+from mm_tui.lsp.catalogue import Entry, extension
+from mm_tui.lsp.connection import Json
+from mm_tui.lsp.source import Source
+from mm_tui.values.errors import ToolError
+from mm_tui.workspace.index import Stamp, stamp
+from mm_tui.workspace.project import Project
+
+KEPT_OPEN = 120
+KEPT_SOURCES = 2000
+MANY_CHANGES = 200  # past this, as after a switch of branch, a new start is the surer way
+_CREATED, _CHANGED, _DELETED = 1, 2, 3
+
+
+def file_of_uri(uri: str) -> str | None:
+    """None for what is not a file, such as a class inside a jar."""
+    parts = urlsplit(uri)
+    if parts.scheme != "file":
+        return None
+    file = unquote(parts.path, errors="surrogateescape")
+    return file[1].upper() + file[2:] if file[2:3] == ":" else file
+
+
+class Shelf:
+    """The files that all servers see: the disk's, under an overlay while a change is being judged."""
+
+    def __init__(self, project: Project) -> None:
+        self.project = project
+        self.stamps: Mapping[str, Stamp] = {}
+        self.overlay: Mapping[str, Source] = {}
+        self._read: dict[str, tuple[Stamp, Source]] = {}
+        self.path_of_uri = lru_cache(maxsize=20_000)(self._path_of_uri)
+
+    def source(self, path: str) -> Source | None:
+        return self.overlay.get(path) or self.on_disk(path)
+
+    def on_disk(self, path: str) -> Source | None:
+        if not (now := self.stamps.get(path) or stamp(self.project.file(path))):
+            return None
+        then, source = self._read.pop(path, (None, None))
+        if then != now or not source:
+            if (content := self.project.read(path)) is None:
+                return None
+            if not source or source.content != content:
+                source = Source(path, content)
+        self._read[path] = now, source
+        if len(self._read) > KEPT_SOURCES:
+            del self._read[next(iter(self._read))]
+        return source
+
+    def _path_of_uri(self, uri: str) -> str | None:
+        file = file_of_uri(uri)
+        return file and self.project.path_of(file)
+
+
+@dataclass
+class _Document:
+    source: Source
+    version: int
+
+
+class Documents:
+    def __init__(self, entry: Entry, shelf: Shelf, notify: Callable[[str, Json], None]) -> None:
+        self._entry, self._shelf, self._notify = entry, shelf, notify
+        self._open: dict[str, _Document] = {}
+        self._versions = itertools.count(1)
+        self._seen = shelf.stamps
+        self.last_change = 0
+        """A document with a lower version was sent before the text of some file changed."""
+
+    def uri(self, path: str) -> str:
+        return self._shelf.project.file(path).as_uri()
+
+    def version(self, path: str) -> int | None:
+        return self._open[path].version if path in self._open else None
+
+    def open(self, path: str) -> bool:
+        """Whether it was not open before."""
+        if document := self._open.pop(path, None):
+            self._open[path] = document  # now the most recently used
+            return False
+        if not (source := self._shelf.source(path)):
+            raise ToolError(f"{path} does not exist")
+        self._send_open(source)
+        return True
+
+    def resend(self, path: str) -> None:
+        """Make a server that only pushes diagnostics look at an unchanged file again."""
+        self._send_change(self._open[path].source)
+
+    def close_surplus(self) -> None:
+        for path in list(self._open)[:-KEPT_OPEN]:
+            if path not in self._shelf.overlay:
+                self._close(path)
+
+    def align(self) -> bool:
+        """Tell the server of every change since the last time. False if it must start again instead."""
+        events = self._disk_events()
+        if events is None:
+            return False
+        if events:
+            changes = [{"uri": self.uri(path), "type": kind} for path, kind in events.items()]
+            self._notify("workspace/didChangeWatchedFiles", {"changes": changes})
+        touched = bool(events)
+        served = [path for path in (*events, *self._shelf.overlay) if self._entry.serves(path)]
+        # Changed files are opened, since some servers act late on the notification above, and some never.
+        for path in dict.fromkeys([*self._open, *served]):
+            touched |= self._align_one(path, events.get(path))
+        if touched:
+            self.last_change = next(self._versions)
+        return True
+
+    def _disk_events(self) -> dict[str, int] | None:
+        seen, now = self._seen, self._shelf.stamps
+        if seen is now:
+            return {}
+        self._seen = now
+        events = {}
+        for path in sorted({path for path, _ in seen.items() ^ now.items()}):
+            name = basename(path)
+            if name in self._entry.root_markers or any(fnmatch(name, glob) for glob in self._entry.config_files):
+                return None
+            if self._entry.serves(path) or name in self._entry.workspace_markers:
+                events[path] = _DELETED if path not in now else _CHANGED if path in seen else _CREATED
+        return events if len(events) <= MANY_CHANGES else None
+
+    def _align_one(self, path: str, event: int | None) -> bool:
+        try:
+            source = self._shelf.source(path)
+        except ToolError:
+            source = None
+        document = self._open.get(path)
+        if not source:
+            if not document:  # closing a file is what makes every server look for it on disk
+                self._send_open(Source(path, ""))
+            self._close(path)
+            return True
+        differs = not document or document.source.content != source.content
+        if not document:
+            self._send_open(source)
+        elif differs:
+            self._send_change(source)
+        if event and path not in self._shelf.overlay:
+            self._notify("textDocument/didSave", {"textDocument": {"uri": self.uri(path)}})
+        return differs
+
+    def _send_open(self, source: Source) -> None:
+        path = source.path
+        document = self._open[path] = _Document(source, next(self._versions))
+        language = self._entry.languages.get(extension(path)) or next(iter(self._entry.languages.values()))
+        item = {"uri": self.uri(path), "languageId": language, "version": document.version, "text": source.for_server}
+        self._notify("textDocument/didOpen", {"textDocument": item})
+
+    def _send_change(self, source: Source) -> None:
+        document = self._open[source.path] = _Document(source, next(self._versions))
+        change = {
+            "textDocument": {"uri": self.uri(source.path), "version": document.version},
+            "contentChanges": [{"text": source.for_server}],
+            "forceRebuild": True,  # clangd otherwise stays silent on a text that it has seen
+        }
+        self._notify("textDocument/didChange", change)
+
+    def _close(self, path: str) -> None:
+        del self._open[path]
+        self._notify("textDocument/didClose", {"textDocument": {"uri": self.uri(path)}})

@@ -1,0 +1,201 @@
+"""One question put to the language servers, on one state of the files, with the doubts that it meets."""
+
+import asyncio
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Mapping
+from contextlib import asynccontextmanager, suppress
+from typing import TypeVar
+
+from mm_tui.lsp.catalogue import Entry
+from mm_tui.lsp.connection import Json
+from mm_tui.lsp.diagnostics import raw_diagnostics
+from mm_tui.lsp.pool import Key, Pool
+from mm_tui.lsp.server import Restarted, Server
+from mm_tui.lsp.source import Source, Span
+from mm_tui.values.code import Location
+from mm_tui.values.errors import ServerError, ToolError
+from mm_tui.values.words import did_you_mean
+from mm_tui.workspace.index import MAX_FILES
+from mm_tui.workspace.sources import word_pattern
+
+MAX_SERVERS = 8
+_AT_ONCE = 8
+T = TypeVar("T")
+R = TypeVar("R")
+
+
+async def inquire(pool: Pool, question: "Callable[[Inquiry], Awaitable[T]]", *, exclusive: bool = False) -> T:
+    """`exclusive` is for a question that lays an overlay."""
+    with suppress(Restarted):
+        async with _inquiry(pool, exclusive) as inquiry:
+            return await question(inquiry)
+    async with _inquiry(pool, exclusive) as inquiry:
+        return await question(inquiry)
+
+
+@asynccontextmanager
+async def _inquiry(pool: Pool, exclusive: bool) -> "AsyncIterator[Inquiry]":
+    async with pool.access(exclusive=exclusive):
+        inquiry = Inquiry(pool)
+        yield inquiry
+        for server in inquiry.servers.values():
+            pool.answered(server)
+
+
+async def each(items: Iterable[T], ask: Callable[[T], Awaitable[R]]) -> list[R]:
+    """Ask about several things, a few at a time, so that no request times out in the server's queue."""
+    waiting = list(enumerate(items))[::-1]
+    results: dict[int, R] = {}
+
+    async def work() -> None:
+        while waiting:
+            number, item = waiting.pop()
+            results[number] = await ask(item)
+
+    workers = [asyncio.create_task(work()) for _ in range(min(_AT_ONCE, len(waiting)))]
+    try:
+        await asyncio.gather(*workers)
+    finally:
+        for worker in workers:
+            worker.cancel()
+    return [results[number] for number in range(len(results))]
+
+
+class Inquiry:
+    def __init__(self, pool: Pool) -> None:
+        self.pool, self.project, self.shelf = pool, pool.project, pool.shelf
+        self.servers: dict[Key, Server] = {}
+        self._aligned: set[Key] = set()
+        self._doubts: list[str] = []
+
+    @property
+    def doubts(self) -> tuple[str, ...]:
+        of_servers = [doubt for server in self.servers.values() for doubt in server.doubts]
+        unseen = [f"only the first {MAX_FILES:,} files were looked at"] if self.pool.sources.cut_short else []
+        return tuple(dict.fromkeys([*self._doubts, *of_servers, *unseen]))
+
+    def take_doubts(self) -> tuple[str, ...]:
+        """The doubts so far, which then no longer count against what is asked next."""
+        doubts, self._doubts = self.doubts, []
+        return doubts
+
+    def doubt(self, reason: object) -> None:
+        self.raise_if_restarted(reason)
+        self._doubts.append(str(reason))
+
+    @staticmethod
+    def raise_if_restarted(reason: object) -> None:
+        """That is no reason for a lesser answer: `inquire` asks again."""
+        if isinstance(reason, Restarted):
+            raise reason
+
+    def lay(self, texts: Mapping[str, str]) -> None:
+        """Show the servers these texts in place of the disk's, until the next `lay` or the inquiry's end."""
+        overlay = {}
+        for path, text in texts.items():
+            on_disk = self.shelf.on_disk(path)
+            if not on_disk or on_disk.content != text:
+                overlay[path] = Source(path, text)
+        if {path: s.content for path, s in overlay.items()} != {p: s.content for p, s in self.shelf.overlay.items()}:
+            self.shelf.overlay = overlay
+            self._aligned.clear()
+
+    def source(self, path: str) -> Source:
+        if source := self.shelf.source(path):
+            return source
+        same_name = [known for known in self.shelf.stamps if known.endswith("/" + path.rpartition("/")[2])]
+        raise ToolError(f"{path} does not exist{did_you_mean(path, same_name or self.shelf.stamps)}")
+
+    def location(self, span: Span, label: str = "") -> Location:
+        return self.source(span.path).location(span, label)
+
+    async def server(self, path: str, entry: Entry | None = None) -> Server:
+        entry = entry or self.pool.entry_for(path)
+        key = entry.name, self.pool.root_for(entry, path)
+        if key not in self._aligned:
+            if key not in self.servers and len(self.servers) >= MAX_SERVERS:
+                raise ServerError(f"one question starts at most {MAX_SERVERS} servers; give a path to narrow it")
+            self.servers[key] = await self.pool.server(entry, key[1])
+            self._aligned.add(key)
+        return self.servers[key]
+
+    async def open(self, paths: Iterable[str]) -> bool:
+        """Whether any of them was not open yet."""
+        opened = [(server, path) for path in paths if (server := await self.server(path)).documents.open(path)]
+        await each(
+            [pair for pair in opened if pair[0].entry.ready_after_diagnostics], lambda pair: raw_diagnostics(*pair)
+        )
+        return bool(opened)
+
+    async def ask(self, path: str, method: str, **params: Json) -> Json:
+        """A request about one file."""
+        await self.open([path])
+        server = await self.server(path)
+        if server.entry.ready_after_diagnostics:
+            await raw_diagnostics(server, path)
+        return await server.request(method, {"textDocument": {"uri": server.documents.uri(path)}, **params})
+
+    async def ask_at(self, span: Span, method: str, **params: Json) -> Json:
+        return await self.ask(
+            span.path, method, position=self.source(span.path).protocol_position(span.start), **params
+        )
+
+    async def places(self, span: Span, method: str, **params: Json) -> list[Span]:
+        """A request whose answer is locations."""
+        while True:
+            reply = await self.ask_at(span, method, **params)
+            items = reply if isinstance(reply, list) else [reply] if reply else []
+            spans = list(dict.fromkeys(filter(None, map(self.span_of, items))))
+            disputed = {s.path for s in spans if self.source(s.path).is_disputed and self.pool.serves(s.path)}
+            if not await self.open(sorted(disputed)):
+                return spans
+
+    async def definitions(self, span: Span) -> list[Span]:
+        return await self.places(span, "textDocument/definition")
+
+    def span_of(self, item: Json) -> Span | None:
+        """Read a Location, a LocationLink or a hierarchy item. One odd item must not lose the answer."""
+        try:
+            path = self.shelf.path_of_uri(item.get("targetUri") or item["uri"])
+            source = self.shelf.source(path) if path else None
+            if not source:
+                return None
+            return source.span_of(
+                item.get("targetSelectionRange")
+                or item.get("selectionRange")
+                or item.get("targetRange")
+                or item["range"]
+            )
+        except (LookupError, TypeError, ValueError, AttributeError, OverflowError):
+            self.doubt("the server named a place that could not be read")
+        except ToolError as error:
+            self.doubt(error)
+        return None
+
+    async def files_with(self, word: str, like: str | None = None) -> list[str]:
+        """The source files that hold a word; with `like`, those in the language of that file."""
+        found = await asyncio.to_thread(self.pool.sources.containing, word)
+        overlay = self.shelf.overlay
+        found = [path for path in found if path not in overlay]
+        found += [path for path, source in overlay.items() if word_pattern(word).search(source.content)]
+        return [path for path in found if (self.pool.entry_for(like).serves(path) if like else self.pool.serves(path))]
+
+    async def in_code(self, word: str, like: str | None = None) -> dict[str, list[Span]]:
+        """Where a word stands outside comments and strings, by file."""
+        found = {}
+        for number, path in enumerate(await self.files_with(word, like)):
+            if (source := self.shelf.source(path)) and (spans := source.in_code(word)):
+                found[path] = spans
+            if number % 8 == 7:
+                await asyncio.sleep(0)  # let the window draw
+        return found
+
+    async def files_matching(self, fragment: str) -> list[str]:
+        """The source files that hold a piece of a name, given in lower case."""
+        sources, wanted = self.pool.sources, fragment.encode()
+
+        def search() -> list[str]:
+            return [
+                path for path in sources.stamps if self.pool.serves(path) and wanted in sources.content(path).lower()
+            ]
+
+        return await asyncio.to_thread(search)

@@ -1,0 +1,275 @@
+"""The project's language servers: one for each (server, root), started on first use and stopped when idle."""
+
+import asyncio
+import os
+import time
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager, suppress
+from fnmatch import fnmatch
+from pathlib import Path
+
+from mm_tui.config.schema import LspConfig
+from mm_tui.lsp import catalogue
+from mm_tui.lsp.catalogue import Entry, extension
+from mm_tui.lsp.dialects import Site, dialect_of
+from mm_tui.lsp.documents import Shelf
+from mm_tui.lsp.server import Restarted, Server
+from mm_tui.values.code import ServerStatus
+from mm_tui.values.errors import ServerError, ToolError
+from mm_tui.workspace.index import FileIndex
+from mm_tui.workspace.project import is_outside
+from mm_tui.workspace.sources import Sources
+from mm_tui.workspace.workspace import Workspace
+
+_LONGEST_BACK_OFF = 60
+_LIBRARY_FOLDERS = ("node_modules", ".venv/lib/*/site-packages", "venv/lib/*/site-packages")
+Key = tuple[str, Path]
+
+
+def _libraries(root: Path) -> list[int]:
+    """Changes when a package is installed, which no server notices by itself."""
+    return [folder.stat().st_mtime_ns for pattern in _LIBRARY_FOLDERS for folder in root.glob(pattern)]
+
+
+class Pool:
+    def __init__(self, workspace: Workspace, config: LspConfig, *, trusted: bool) -> None:
+        self.project, self.config = workspace.project, config
+        self.workspace = workspace
+        self.shelf = Shelf(self.project)
+        self.warnings: list[str] = []
+        self.on_status: Callable[[], None] = lambda: None
+        self.may_read: Callable[[str], bool] = lambda path: True
+        self._site = Site(self.project.root, self.project.repository(), trusted, workspace.state_folder)
+        self._servers: dict[Key, Server] = {}
+        self._libraries: dict[Key, list[int]] = {}
+        self._failures: dict[Key, tuple[int, float]] = {}
+        self._idle_timers: dict[Key, asyncio.TimerHandle] = {}
+        self._stopping: set[asyncio.Task[None]] = set()
+        self._roots: dict[tuple[str, str], Path] = {}
+        self._turnstile = asyncio.Lock()
+        self._inside = 0
+        self._empty = asyncio.Event()
+        self._empty.set()
+        self._choose_entries()
+        self.sources = Sources(self.project, workspace.index, self._is_watched)
+
+    def _choose_entries(self) -> None:
+        named = self.config.servers is not None
+        candidates = catalogue.declared(self.config.servers or ()) if named else list(catalogue.built_in())
+        if self.config.nvim:
+            from mm_tui.lsp.nvim import servers_of_neovim
+
+            candidates = [
+                *(candidates if named else ()),
+                *servers_of_neovim(self.workspace, self.warnings),
+                *candidates,
+            ]
+        self.entries: dict[str, Entry] = {}
+        """By extension."""
+        for entry in candidates:
+            if entry.languages.keys() <= self.entries.keys() and not entry.declared:
+                continue
+            if dialect_of(entry).command(entry, self._site):
+                self.entries = dict.fromkeys(entry.languages, entry) | self.entries
+            elif entry.declared:
+                self.warnings.append(f"lsp server {entry.name} ({entry.command}) not found on the PATH — skipped")
+        chosen = self.entries.values()
+        self._markers = {name for entry in chosen for name in (*entry.root_markers, *entry.workspace_markers)}
+        self._config_files = {glob for entry in chosen for glob in entry.config_files}
+
+    def _is_watched(self, path: str) -> bool:
+        name = os.path.basename(path)
+        return (
+            extension(name) in self.entries
+            or name in self._markers
+            or any(fnmatch(name, g) for g in self._config_files)
+        )
+
+    @property
+    def trusted(self) -> bool:
+        return self._site.trusted
+
+    def set_trusted(self, trusted: bool) -> None:
+        if trusted != self.trusted:
+            self._site = Site(self._site.root, self._site.top, trusted, self._site.state_folder)
+            self.restart()
+            self._choose_entries()
+
+    @property
+    def servers(self) -> list[Server]:
+        return list(self._servers.values())
+
+    @property
+    def statuses(self) -> list[ServerStatus]:
+        return [server.status for server in self.servers]
+
+    def is_running(self, entry: Entry) -> bool:
+        return any(server.name == entry.name and not server.failure for server in self.servers)
+
+    def serves(self, path: str) -> bool:
+        return extension(path) in self.entries
+
+    def knows(self, path: str) -> bool:
+        """Whether the file is source code, with a server for it or without."""
+        return self.serves(path) or any(entry.serves(path) for entry in catalogue.built_in())
+
+    def has_marker_for(self, path: str) -> bool:
+        """Whether the project is set up for the file's language, and does not merely hold a stray script."""
+        return any(entry.serves(path) and self._site.find(*entry.root_markers) for entry in catalogue.built_in())
+
+    def entry_for(self, path: str) -> Entry:
+        if entry := self.entries.get(extension(path)):
+            return entry
+        known = next((entry for entry in reversed(catalogue.built_in()) if entry.serves(path)), None)
+        kind = f"{extension(path)} files" if extension(path) else os.path.basename(path)
+        mend = (
+            "add one under lsp.servers" if self.config.servers is not None else known and f"to get one: {known.install}"
+        )
+        raise ServerError(f"no language server for {kind}" + (f" ({mend})" if known else ""))
+
+    def root_for(self, entry: Entry, path: str) -> Path:
+        folder = os.path.dirname(path)
+        if (entry.name, folder) not in self._roots:
+            self._roots[entry.name, folder] = self._find_root(entry, self.project.file(folder))
+        return self._roots[entry.name, folder]
+
+    def _find_root(self, entry: Entry, start: Path) -> Path:
+        def marked(folder: Path, markers: tuple[str, ...]) -> bool:
+            return any((folder / marker).exists() for marker in markers)
+
+        parts = start.parts[len(self._site.top.parts) :]
+        if not start.is_relative_to(self._site.top) or {"node_modules", "site-packages"} & set(parts):
+            # A library is best known to the server of the code that uses it.
+            return next((root for name, root in self._servers if name == entry.name), self.project.root)
+        upward = []
+        for folder in (start, *start.parents):
+            upward.append(folder)
+            if folder == self._site.top or (folder / ".git").exists():  # a worktree or a submodule stands alone
+                break
+        unmarked = upward[-1] if upward[-1].is_relative_to(self.project.root) else self.project.root
+        nearest = next((folder for folder in upward if marked(folder, entry.root_markers)), unmarked)
+        above = [folder for folder in reversed(upward) if nearest.is_relative_to(folder)]
+        return next((folder for folder in above if marked(folder, entry.workspace_markers)), nearest)
+
+    @asynccontextmanager
+    async def access(self, *, exclusive: bool) -> AsyncIterator[None]:
+        """Queries run side by side. Whoever lays an overlay runs alone, so that no query sees it."""
+        await self._turnstile.acquire()
+        held = True
+        try:
+            if exclusive:
+                await self._empty.wait()
+            else:
+                self._turnstile.release()
+                held = False
+            self._inside += 1
+            self._empty.clear()
+            try:
+                await self._look_at_disk()
+                yield
+            finally:
+                self._leave()
+        finally:
+            if held:
+                self.shelf.overlay = {}  # each server hears of this when it is next asked
+                self._turnstile.release()
+
+    async def _look_at_disk(self) -> None:
+        await asyncio.to_thread(self.sources.refresh)
+        if self.shelf.stamps is not self.sources.stamps:
+            if self.shelf.stamps.keys() != self.sources.stamps.keys():
+                self._roots.clear()
+                self.shelf.path_of_uri.cache_clear()
+            self.shelf.stamps = self.sources.stamps
+
+    def _leave(self) -> None:
+        self._inside -= 1
+        if not self._inside:
+            self._empty.set()
+            for server in self.servers:
+                server.documents.close_surplus()
+
+    async def server(self, entry: Entry, root: Path) -> Server:
+        """Started, and up to date with the disk and the overlay."""
+        if self.sources.index.top.is_relative_to(root) and self.sources.index.top != root:
+            self.sources = Sources(self.project, FileIndex(self.project, root), self._is_watched)
+            await self._look_at_disk()
+        key = entry.name, root
+        while True:
+            server = self._servers.get(key)
+            if not server or server.failure:
+                server = self._start(entry, key)
+            self._keep_awake(key)
+            await server.started()
+            if self._libraries[key] == _libraries(root) and server.documents.align():
+                return server
+            self._stop(server)
+
+    def answered(self, server: Server) -> None:
+        key = server.name, server.site.root
+        if not server.failure:
+            self._failures.pop(key, None)
+            self._keep_awake(key)
+
+    def _start(self, entry: Entry, key: Key) -> Server:
+        if (old := self._servers.get(key)) and old.failure and not isinstance(old.failure, Restarted):
+            failures, last_start = self._failures.get(key, (0, 0))
+            if (wait := last_start + min(2**failures, _LONGEST_BACK_OFF) - time.monotonic()) > 0 and failures:
+                raise ServerError(f"{old.failure}; it will be tried again in {wait:.0f} s")
+            self._failures[key] = failures + 1, time.monotonic()
+            self._stop(old)
+        site = Site(key[1], self._site.top, self.trusted, self._site.state_folder)
+        server = Server(entry, site, self.shelf, self.workspace.children, self.config, lambda: self.on_status())
+        self._servers[key], self._libraries[key] = server, _libraries(key[1])
+        self.on_status()
+        return server
+
+    def _keep_awake(self, key: Key) -> None:
+        if timer := self._idle_timers.get(key):
+            timer.cancel()
+        self._idle_timers[key] = asyncio.get_running_loop().call_later(self.config.idle_timeout, self._idle, key)
+
+    def _idle(self, key: Key) -> None:
+        if self._inside:
+            self._keep_awake(key)
+        else:
+            self._stop(self._servers[key])
+
+    def _stop(self, server: Server) -> None:
+        task = server.stop()
+        self._stopping.add(task)
+        task.add_done_callback(self._stopping.discard)
+
+    def restart(self, name: str | None = None) -> None:
+        """Stop servers; each starts again when it is next needed."""
+        self._failures.clear()
+        for server in self.servers:
+            if name in (None, server.name):
+                self._stop(server)
+
+    async def prewarm(self) -> None:
+        """Start the servers that the project's marker files call for."""
+        wanted = {e.name: e for e in self.entries.values() if self._site.find(*e.root_markers)}
+        if not (wanted and self.config.prewarm):
+            return
+        async with self.access(exclusive=False):
+            files = [path for path in self.sources.stamps if not is_outside(path)]
+        served = [[path for path in files if self.entries.get(extension(path)) is entry] for entry in wanted.values()]
+        # The middle of a project is likelier to be its code than its scripts.
+        await asyncio.gather(*(self._warm(paths[len(paths) // 2]) for paths in served if paths))
+
+    async def _warm(self, path: str) -> None:
+        entry = self.entry_for(path)
+        key = entry.name, self.root_for(entry, path)
+        with suppress(ToolError):
+            if key not in self._servers:
+                await self._start(entry, key).started()  # outside the turnstile, so that no check waits for this
+                async with self.access(exclusive=False):
+                    (await self.server(entry, key[1])).documents.open(path)  # some load nothing before that
+
+    async def close(self) -> None:
+        for timer in self._idle_timers.values():
+            timer.cancel()
+        self.restart()
+        if self._stopping:
+            await asyncio.wait(self._stopping)

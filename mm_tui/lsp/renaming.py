@@ -1,0 +1,282 @@
+"""A rename that proves itself: it reaches every use, and afterwards each of them means the same symbol."""
+
+import asyncio
+import dataclasses
+import re
+from bisect import bisect_right
+from collections import defaultdict
+from contextlib import suppress
+from itertools import accumulate
+
+from msgspec.structs import replace
+
+from mm_tui.lsp import checking
+from mm_tui.lsp.connection import Refusal
+from mm_tui.lsp.edits import Draft, ordered
+from mm_tui.lsp.inquiry import Inquiry, each
+from mm_tui.lsp.locating import Target
+from mm_tui.lsp.outline import outline
+from mm_tui.lsp.overrides import overrides_of
+from mm_tui.lsp.source import Span
+from mm_tui.lsp.syntax import syntax_of
+from mm_tui.lsp.uses import MAX_OPENED, PROBES_FOR_A_CHANGE, Uses, find_uses, outside_of, references, report_doubts
+from mm_tui.values.changes import ChangeSet, Edit, FileChange, Verdict, edited
+from mm_tui.values.code import Location
+from mm_tui.values.errors import ServerError, ToolError
+from mm_tui.workspace.project import is_outside, is_secret
+from mm_tui.workspace.sources import word_pattern
+
+MAX_MENTIONS = 500
+_LARGEST_OTHER_FILE = 500_000
+_MAX_OTHER_FILES = 5000
+
+
+@dataclasses.dataclass(frozen=True)
+class Rename:
+    change: ChangeSet
+    verdict: Verdict
+    objections: tuple[str, ...]
+    """Why it should not be made. A person may overrule these."""
+    mentions: tuple[Location, ...]
+    """Where the old name stays, in comments, strings and other files."""
+    doubts: tuple[str, ...]
+
+
+async def rename(inquiry: Inquiry, target: Target, new_name: str) -> Rename:
+    await _refuse_if_impossible(inquiry, target, new_name)
+    uses = await find_uses(inquiry, target, PROBES_FOR_A_CHANGE)
+    family, objections = await overrides_of(inquiry, target, uses)
+    for relative in family:
+        more = await find_uses(inquiry, relative, PROBES_FOR_A_CHANGE)
+        uses.spans |= more.spans
+        uses.doubtful += more.doubtful
+    whole = dataclasses.replace(target, declarations=target.declarations.union(*(r.declarations for r in family)))
+    await inquiry.open(sorted({span.path for span in uses.spans if span.path in inquiry.shelf.stamps})[:MAX_OPENED])
+    files = await _edit_every_use(inquiry, whole, uses, new_name)
+    if outside := [path for path in files if is_outside(path) and path not in inquiry.shelf.stamps]:
+        raise ToolError(f"the rename would change {outside[0]}, which lies outside the project")
+    await _refuse_if_taken(inquiry, target, new_name, files)
+
+    touched = _touched(files)
+    uses.doubtful = outside_of(touched, set(uses.doubtful))
+    report_doubts(inquiry, target, uses)
+    doubts = inquiry.take_doubts()
+    objections += _likely_misses(inquiry, target, uses)
+    mentions = [] if target.local else outside_of(touched, await _mentions(inquiry, target))
+    locations = tuple(map(inquiry.location, mentions))
+    kept = outside_of(touched, (s for s in uses.spans if inquiry.source(s.path).spelling(s) == target.name))
+    change = _with_offers(inquiry, target, new_name, files, {*mentions, *uses.doubtful, *kept})
+
+    if checking.needs_disk(inquiry, change):
+        return Rename(change, await checking.judge(inquiry, change), tuple(objections), locations, doubts)
+    namesakes = await inquiry.in_code(new_name, like=target.anchor.path)
+    verdict = await checking.judge(inquiry, change)
+    if verdict.added:
+        objections.append(f"it would add {len(verdict.added)} error(s)")
+    inquiry.lay({file.path: file.after or "" for file in change.changed})
+    objections += await _prove(inquiry, whole, new_name, files, uses, namesakes, kept)
+    return Rename(change, verdict, tuple(objections), locations, doubts)
+
+
+async def _refuse_if_impossible(inquiry: Inquiry, target: Target, new_name: str) -> None:
+    if fault := syntax_of(target.anchor.path).fault_in_name(new_name):
+        raise ToolError(f"{new_name!r} {fault}")
+    if new_name == target.name:
+        raise ToolError(f"{target.name} already has that name")
+    if not target.is_resolved:
+        raise ToolError(f"the server cannot tell what {target.name} is at {inquiry.location(target.anchor)}")
+    foreign = [
+        span.path for span in target.declarations if span.path not in inquiry.shelf.stamps or is_outside(span.path)
+    ]
+    if foreign and len(foreign) == len(target.declarations) and not _is_alias(inquiry, target):
+        raise ToolError(f"{target.name} is declared outside the project, in {foreign[0]}")
+
+
+def _is_alias(inquiry: Inquiry, target: Target) -> bool:
+    """`import numpy as np` leads into a library, yet the name is the project's own."""
+    return bool(re.search(rf"\bas\s+{re.escape(target.name)}\b", inquiry.source(target.anchor.path).content))
+
+
+async def _refuse_if_taken(inquiry: Inquiry, target: Target, new_name: str, files: dict[str, FileChange]) -> None:
+    """Servers accept a second declaration in the same scope, and some find no fault in it afterwards."""
+    container = target.symbol.container if target.symbol else None
+    for path, file in files.items():
+        source = inquiry.source(path)
+        if not (inquiry.pool.serves(path) and source.in_code(new_name)):
+            continue
+        declares = any(span.path == path for span in target.declarations)
+        imports = container == "" and not all(source.follows_dot(Span(path, e.start, e.end)) for e in file.edits)
+        for symbol in await outline(inquiry, path) if declares or imports else ():
+            if symbol.name == new_name and symbol.container == container:
+                raise ToolError(f"the name {new_name} is taken, at {symbol.location}")
+
+
+async def _server_edits(inquiry: Inquiry, span: Span, old: str, new: str) -> list[FileChange]:
+    files = Draft(inquiry).add(await inquiry.ask_at(span, "textDocument/rename", newName=new)).files
+    return [_without_aliases(file, old, new) for file in files]
+
+
+def _without_aliases(file: FileChange, old: str, new: str) -> FileChange:
+    """TypeScript keeps the old name alive at each re-export, where a whole rename is wanted."""
+    aliases = f"{old} as {new}", f"{new} as {old}"
+    return (
+        _with_edits(file, [replace(e, text=new) if e.text in aliases else e for e in file.edits])
+        if file.edits
+        else file
+    )
+
+
+def _with_edits(file: FileChange, edits: list[Edit]) -> FileChange:
+    steps = ordered(file.path, edits)
+    return replace(file, after=edited(file.before or "", steps), edits=steps)
+
+
+def _touched(files: dict[str, FileChange]) -> list[Span]:
+    return [
+        Span(path, edit.start, edit.end)
+        for path, file in files.items()
+        for edit in file.edits or ([Edit(0, len(file.before or ""), "")] if file.before != file.after else [])
+    ]
+
+
+async def _edit_every_use(inquiry: Inquiry, target: Target, uses: Uses, new_name: str) -> dict[str, FileChange]:
+    """The server's edits, and those that it makes when asked again at each use that it left out."""
+    files = {file.path: file for file in await _server_edits(inquiry, target.anchor, target.name, new_name)}
+    if not files:
+        raise ServerError(f"the server has no edits for renaming {target.label}, so nothing was changed")
+    named = sorted(
+        s for s in uses.spans if s.path in inquiry.shelf.stamps and s in inquiry.source(s.path).in_code(target.name)
+    )
+    left = outside_of(_touched(files), named)
+    while left:
+        span = left.pop(0)
+        places = [span] if target.is_declared_at(span) else await inquiry.definitions(span)
+        if not (places and all(map(target.is_declared_at, places))):
+            continue  # related, but a name of its own: a property that holds the function, say
+        content = inquiry.source(span.path).content
+        by_hand = [FileChange(span.path, content, content, edits=(Edit(span.start, span.end, new_name),))]
+        more: list[FileChange] = []
+        with suppress(Refusal):
+            more = await _server_edits(inquiry, span, target.name, new_name)
+        for candidate in (more, by_hand):
+            with suppress(ServerError):
+                if outside_of(_touched(files), [span]):
+                    files |= {
+                        f.path: _merged(files.get(f.path), f) for f in candidate if f.path in inquiry.shelf.stamps
+                    }
+        left = outside_of(_touched(files), left)
+    return files
+
+
+def _merged(first: FileChange | None, second: FileChange) -> FileChange:
+    return _with_edits(first or second, [*(first.edits if first else ()), *second.edits])
+
+
+def _likely_misses(inquiry: Inquiry, target: Target, uses: Uses) -> list[str]:
+    """A place that leads nowhere, on a line that names the symbol's own module, is an import of it."""
+    module = word_pattern(target.anchor.path.rpartition("/")[2].partition(".")[0])
+    places = [inquiry.location(span) for span in sorted(uses.doubtful)]
+    missed = [p for p in places if module.search(p.source.replace(target.name, "", 1))]
+    missed += map(inquiry.location, uses.unasked[:1])
+    return [f"it would miss the use at {', '.join(map(str, missed[:5]))}"] if missed else []
+
+
+async def _mentions(inquiry: Inquiry, target: Target) -> list[Span]:
+    pool = inquiry.pool
+    own = await inquiry.files_with(target.name, like=target.anchor.path)
+
+    def in_other_files() -> list[str]:
+        found, skipped, spelt = [], set(own), target.name.encode()
+        for path in pool.workspace.index.listing().files[:_MAX_OTHER_FILES]:
+            with suppress(OSError):
+                file = pool.project.file(path)
+                if path not in skipped and not is_secret(path) and file.stat().st_size <= _LARGEST_OTHER_FILE:
+                    found += [path] if spelt in (content := file.read_bytes()) and b"\0" not in content else []
+        return found
+
+    spans = [span for path in own for span in inquiry.source(path).in_prose(target.name)]
+    for path in await asyncio.to_thread(in_other_files):
+        spans += [
+            Span(path, *match.span()) for match in word_pattern(target.name).finditer(inquiry.source(path).content)
+        ]
+    return [span for span in spans if pool.may_read(span.path) and not is_outside(span.path)][:MAX_MENTIONS]
+
+
+def _with_offers(
+    inquiry: Inquiry, target: Target, new_name: str, files: dict[str, FileChange], spans: set[Span]
+) -> ChangeSet:
+    offers = defaultdict(list)
+    for span in sorted(spans):
+        offers[span.path].append(Edit(span.start, span.end, new_name))
+    offered = []
+    for path in [*sorted(files), *sorted(offers.keys() - files.keys())]:
+        file = files.get(path) or FileChange(path, content := inquiry.source(path).content, content)
+        offered.append(replace(file, offers=tuple(offers.get(path, ()))))
+    return ChangeSet(f"rename {target.label} → {new_name}", tuple(offered), (target.name, new_name))
+
+
+class _Shift:
+    """Where a place stands after the edits."""
+
+    def __init__(self, files: dict[str, FileChange]) -> None:
+        self._edits = {path: file.edits for path, file in files.items()}
+        self._growth = {
+            path: [0, *accumulate(len(e.text) - (e.end - e.start) for e in edits)]
+            for path, edits in self._edits.items()
+        }
+
+    def __call__(self, span: Span) -> Span:
+        edits = self._edits.get(span.path, ())
+        done = bisect_right(edits, span.start, key=lambda edit: max(edit.end, edit.start + 1))
+        growth = self._growth[span.path][done] if edits else 0
+        if done < len(edits) and edits[done].start < span.end:
+            return Span(span.path, edits[done].start + growth, edits[done].start + growth + len(edits[done].text))
+        return Span(span.path, span.start + growth, span.end + growth)
+
+
+async def _prove(
+    inquiry: Inquiry,
+    target: Target,
+    new_name: str,
+    files: dict[str, FileChange],
+    uses: Uses,
+    namesakes: dict[str, list[Span]],
+    kept: list[Span],
+) -> list[str]:
+    """Under the overlay: the edited places must mean the renamed symbol, and no other place may."""
+    shift = _Shift(files)
+
+    def new_name_in(span: Span) -> list[Span]:
+        moved = shift(span)
+        return [place for place in inquiry.source(span.path).in_code(new_name) if moved.holds(place)]
+
+    declarations = {place for span in target.declarations for place in new_name_in(span)}
+    if not (anchors := new_name_in(target.anchor)):
+        return [] if not files[target.anchor.path].edits else ["the server's edits do not rename the declaration"]
+    found = await references(inquiry, anchors[0], new_name)
+    edited_uses = sorted({place for span in uses.spans.difference(kept) for place in new_name_in(span)})
+    existing = {shift(span) for spans in namesakes.values() for span in spans}
+
+    async def is_ours(span: Span) -> bool:
+        places = await inquiry.definitions(span)
+        return not any(own.holds(place) or place.holds(own) for place in places for own in existing) if places else True
+
+    async def is_lost(span: Span) -> bool:
+        return not await inquiry.definitions(span)
+
+    # Without a namesake nothing can capture a use, and the diagnostics tell whether each still resolves.
+    suspects = [span for span in edited_uses if span.path in namesakes or (namesakes and span not in found)]
+    suspects = [span for span in suspects if span not in declarations]
+    captured = [span for span, ours in zip(suspects, await each(suspects, is_ours), strict=True) if not ours]
+    capturing = sorted(found & existing)
+    left = [span for span in map(shift, kept) if span in inquiry.source(span.path).in_code(target.name)]
+    lost = [span for span, gone in zip(left, await each(left, is_lost), strict=True) if gone]
+    return [
+        f"{problem} {', '.join(str(inquiry.location(span)) for span in spans[:5])}"
+        for problem, spans in (
+            (f"another {new_name} would capture the use at", captured),
+            (f"it would capture another {new_name} at", capturing),
+            ("it would miss the use at", lost),
+        )
+        if spans
+    ]

@@ -1,0 +1,293 @@
+"""One running language server: its start, its readiness and its end."""
+
+import asyncio
+import os
+import re
+from collections import deque
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
+from subprocess import PIPE
+from typing import Literal
+
+from mm_tui.config.schema import LspConfig
+from mm_tui.lsp.capabilities import PROVIDERS, client_capabilities
+from mm_tui.lsp.catalogue import Entry
+from mm_tui.lsp.connection import Connection, Json, Refusal
+from mm_tui.lsp.dialects import Site, dialect_of
+from mm_tui.lsp.documents import Documents, Shelf
+from mm_tui.values.code import ServerStatus
+from mm_tui.values.errors import ServerError
+from mm_tui.values.version import VERSION
+from mm_tui.values.words import encodable
+from mm_tui.workspace.processes import Children
+
+_ASK_AGAIN = (-32801, -32802)  # ContentModified, ServerCancelled
+_ATTEMPTS = 8
+
+
+class Restarted(ServerError):
+    """mm stopped the server on purpose; the question can be put to a new one."""
+
+
+@dataclass(frozen=True)
+class Published:
+    version: int | None
+    diagnostics: list[Json]
+
+
+def _lookup(data: Json, dotted: str) -> Json:
+    if isinstance(data, dict) and dotted in data:
+        return data[dotted]
+    for key in filter(None, dotted.split(".")):
+        data = data.get(key) if isinstance(data, dict) else None
+    return data
+
+
+class Server:
+    def __init__(
+        self,
+        entry: Entry,
+        site: Site,
+        shelf: Shelf,
+        children: Children,
+        limits: LspConfig,
+        on_status: Callable[[], None],
+    ) -> None:
+        self.entry, self.site, self.name, self.project = entry, site, entry.name, shelf.project
+        self.dialect = dialect_of(entry)
+        self.documents = Documents(entry, shelf, self._notify)
+        self.log: deque[str] = deque(maxlen=500)
+        self.published: dict[str, Published] = {}
+        self.proposed_edits: list[Json] | None = None
+        """Collects the server's `workspace/applyEdit` requests while one of its commands runs."""
+        self.failure: ServerError | None = None
+        self._shelf, self._children, self._limits, self._on_status = shelf, children, limits, on_status
+        self._process: asyncio.subprocess.Process | None = None
+        self._connection: Connection | None = None
+        self._capabilities: Json = None
+        self._registered: dict[str, str] = {}
+        self._progress: dict[str, tuple[str, str]] = {}  # title and latest report, by token
+        self._overdue: set[str] = set()
+        self._spells = 0  # how often it has become busy
+        self._announced_ready = not (entry.ready_log or entry.ready_status)
+        self._has_answered = False
+        self._health = ""
+        self._news = asyncio.Event()
+        self._ending: asyncio.Task[None] | None = None
+        self._starting = asyncio.create_task(self._start())
+
+    @property
+    def status(self) -> ServerStatus:
+        state: Literal["starting", "indexing", "ready", "stopped", "failed"]
+        detail = " ".join(next(reversed(self._progress.values()), ())).strip()
+        if self.failure:
+            state, detail = ("stopped", "") if isinstance(self.failure, Restarted) else ("failed", str(self.failure))
+        elif self._capabilities is None:
+            state = "starting"
+        else:
+            state = "ready" if self._is_ready() else "indexing"
+        return ServerStatus(self.name, self.project.path_of_real(str(self.site.root)), state, detail)
+
+    @property
+    def doubts(self) -> list[str]:
+        """Why its answers may be incomplete just now."""
+        overdue = [f"{self.name} is still busy: {self._progress[t][0]}" for t in self._overdue & self._progress.keys()]
+        return [*overdue, *(f"{self.name}: {reason}" for reason in (self.entry.weakness, self._health) if reason)]
+
+    def supports(self, method: str) -> bool:
+        if method not in PROVIDERS or method in self._registered.values():
+            return True
+        return _lookup(self._capabilities, PROVIDERS[method]) not in (None, False)
+
+    async def started(self) -> None:
+        await asyncio.wait([self._starting])  # a caller that gives up must not cancel the start
+        if self.failure:
+            raise self.failure
+
+    async def request(self, method: str, params: Json, *, advertised: bool = True) -> Json:
+        """Ask once the server is ready, and again if it turns out not to have been."""
+        assert self._connection
+        if advertised and not self.supports(method):
+            raise Refusal(f"{self.name} does not support {method}", None)
+        for attempt in range(1, _ATTEMPTS + 1):
+            await self._until_ready()
+            spells = self._spells
+            try:
+                result = await self._connection.request(method, params, self._patience)
+            except Refusal as refusal:
+                if refusal.code not in _ASK_AGAIN or attempt == _ATTEMPTS:
+                    raise
+                await asyncio.sleep(0.02 * attempt**2)
+                continue
+            # A server that reports progress on every request would be asked for ever.
+            if spells == self._spells or (attempt > 1 and self._is_ready()) or method == "workspace/executeCommand":
+                self._has_answered = True
+                return result
+        raise ServerError(f"{self.name} keeps reloading the project; try again shortly")
+
+    async def until(self, holds: Callable[[], object], what: str) -> None:
+        """Wait for something that the server's messages bring about."""
+        try:
+            async with asyncio.timeout(self._patience):
+                while not self.failure and not holds():
+                    await self._news.wait()
+        except TimeoutError:
+            raise ServerError(f"{self.name} did not deliver {what} within {self._patience:g} s") from None
+        if self.failure:
+            raise self.failure
+
+    def stop(self) -> "asyncio.Task[None]":
+        return self._end(Restarted(f"{self.name} was stopped"))
+
+    @property
+    def _patience(self) -> float:
+        # Servers that block while they index do so in their first request.
+        return self._limits.request_timeout if self._has_answered else self._limits.start_timeout
+
+    def _busy_with(self) -> set[str]:
+        pattern = self.entry.busy_progress
+        return {t for t, (title, _) in self._progress.items() if pattern and (not title or re.search(pattern, title))}
+
+    def _is_ready(self) -> bool:
+        return self._announced_ready and self._busy_with() <= self._overdue
+
+    async def _until_ready(self) -> None:
+        try:
+            await self.until(self._is_ready, "its index")
+        except ServerError:
+            if self.failure or not self._announced_ready:
+                raise
+            self._overdue = self._busy_with()  # answer all the same, with a doubt
+
+    async def _start(self) -> None:
+        try:
+            await self._launch()
+        except OSError as error:
+            self._end(ServerError(f"{self.name} cannot be started: {error.strerror}: {error.filename}"))
+        except ServerError as error:
+            self._end(error)
+        self._tell()
+
+    async def _launch(self) -> None:
+        entry, root = self.entry, self.site.root
+        if not self.site.trusted:
+            if entry.runs_project_code and not entry.declared:
+                raise ServerError(f"{self.name} may run this project's code, so it starts only after mm trust")
+            entry = entry.with_options(entry.untrusted)
+        if missing := [program for program in entry.needs if not entry.find_command([program])]:
+            raise ServerError(f"{self.name} needs {missing[0]}, which is not on the PATH")
+        entry = self.entry = self.dialect.configure(entry, self.site)
+        given = {argument.partition("=")[0] for argument in entry.args}
+        extra_args = [argument for argument in entry.extra_args if argument.partition("=")[0] not in given]
+        command = [self.dialect.command(entry, self.site) or entry.command, *entry.args, *extra_args]
+        self._process = await self._children.start(
+            command, root, entry.env, stdin=PIPE, stdout=PIPE, stderr=PIPE, limit=1 << 20
+        )
+        self._connection = Connection(self.name, self._process, self.log, self._hear, self._crashed)
+        hello = {
+            "processId": os.getpid(),
+            "clientInfo": {"name": "mm", "version": VERSION},
+            "rootUri": root.as_uri(),
+            "workspaceFolders": self._folders(),
+            "capabilities": client_capabilities(entry),
+            "initializationOptions": entry.initialization_options,
+        }
+        reply = await self._connection.request("initialize", hello, self._limits.start_timeout)
+        self._capabilities = _lookup(reply, "capabilities") or {}
+        self._notify("initialized", {})
+        self._notify("workspace/didChangeConfiguration", {"settings": entry.settings})
+
+    def _folders(self) -> Json:
+        return [{"uri": self.site.root.as_uri(), "name": encodable(self.site.root.name)}]
+
+    def _notify(self, method: str, params: Json) -> None:
+        if self._connection:
+            self._connection.notify(method, params)
+
+    def _hear(self, method: str, params: Json) -> Json:
+        match method:
+            case "workspace/configuration":
+                return [_lookup(self.entry.settings, item.get("section") or "") or None for item in params["items"]]
+            case "workspace/workspaceFolders":
+                return self._folders()
+            case "workspace/applyEdit":
+                if self.proposed_edits is None:
+                    return {"applied": False, "failureReason": "nobody asked for this change"}
+                self.proposed_edits.append(params["edit"])
+                return {"applied": True}
+            case "client/registerCapability":
+                self._registered |= {item["id"]: item["method"] for item in params["registrations"]}
+            case "client/unregisterCapability":
+                for item in params.get("unregisterations") or params["unregistrations"]:
+                    self._registered.pop(item["id"], None)
+            case "textDocument/publishDiagnostics":
+                if path := self._shelf.path_of_uri(params["uri"]):
+                    self.published[path] = Published(params.get("version"), params["diagnostics"])
+            case "window/workDoneProgress/create":
+                self._note_progress(str(params["token"]), {"kind": "begin"})
+            case "$/progress":
+                self._note_progress(str(params["token"]), params["value"])
+            case "experimental/serverStatus":
+                self._announced_ready = bool(params.get("quiescent"))
+                self._spells += not self._announced_ready
+                self._health = (
+                    "" if params.get("health") == "ok" else " ".join(str(params.get("message")).split())[:200]
+                )
+            case "window/logMessage" | "window/showMessage" | "window/showMessageRequest" | "language/status":
+                self._note_message(params.get("type"), str(params.get("message")))
+            case _ if not method.endswith("/refresh"):
+                raise LookupError(method)
+        self._tell()
+        return None
+
+    def _note_progress(self, token: str, value: Json) -> None:
+        title = value.get("title") or self._progress.get(token, ("",))[0]
+        share = f"{value['percentage']}%" if value.get("percentage") else ""
+        if value.get("kind") == "end":
+            self._progress.pop(token, None)
+        else:
+            was_ready = self._is_ready()
+            self._progress[token] = str(title), str(value.get("message") or share)
+            self._spells += was_ready and not self._is_ready()
+
+    def _note_message(self, kind: object, message: str) -> None:
+        self.log.append(message[:500])
+        if self.entry.ready_log and re.search(self.entry.ready_log, message):
+            self._announced_ready = True
+        if kind == 1 and self.entry.crash_log and re.search(self.entry.crash_log, message[:500]):
+            self._crashed(f"lost its back end: {message[:300]}")
+
+    def _tell(self) -> None:
+        self._news.set()
+        self._news = asyncio.Event()
+        self._on_status()
+
+    def _crashed(self, how: str) -> None:
+        hint = f" (to install it: {self.entry.install})" if self.entry.install and self._capabilities is None else ""
+        self._end(ServerError(f"{self.name} crashed: it {how}{hint}"))
+
+    def _end(self, reason: ServerError) -> "asyncio.Task[None]":
+        if not self._ending:
+            self.failure = reason
+            if self._connection and not isinstance(reason, Restarted):
+                self._connection.fail(reason)
+            self._ending = asyncio.create_task(self._shut_down(reason))
+            self._tell()
+        return self._ending
+
+    async def _shut_down(self, reason: ServerError) -> None:
+        self._starting.cancel()
+        await asyncio.wait([self._starting])
+        if not (self._process and self._connection):
+            return
+        try:
+            if self._capabilities is not None:
+                with suppress(ServerError, TimeoutError):
+                    await self._connection.request("shutdown", None, 0.3)
+                    self._notify("exit", None)
+                    await asyncio.wait_for(self._process.wait(), 0.2)
+        finally:
+            self._connection.fail(reason)
+            await self._children.stop(self._process)
+            self._connection.close()

@@ -1,0 +1,125 @@
+"""A symbol's references, checked against a search for its name.
+
+Each place where the name stands in code must be a reference, or lead to another symbol. What the server left out is
+added, and what leads nowhere is reported.
+"""
+
+from bisect import bisect_right
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from itertools import zip_longest
+
+from mm_tui.lsp.connection import Refusal
+from mm_tui.lsp.inquiry import Inquiry, each
+from mm_tui.lsp.locating import Target, narrowed
+from mm_tui.lsp.source import Span
+from mm_tui.values.errors import ServerError
+
+MAX_OPENED = 400
+PROBES_FOR_A_QUERY = 300
+PROBES_FOR_A_CHANGE = 3000
+
+
+@dataclass
+class Uses:
+    spans: set[Span]
+    doubtful: list[Span] = field(default_factory=list)
+    """Places with the same name that the server cannot resolve."""
+    namesakes: dict[Span, list[Span]] = field(default_factory=dict)
+    """Places with the same name, and the other declarations that they lead to."""
+    unasked: list[Span] = field(default_factory=list)
+    """Places with the same name in files that the server may not know."""
+
+
+async def references(inquiry: Inquiry, span: Span, name: str) -> set[Span]:
+    """The server's own answer."""
+    places = await inquiry.places(span, "textDocument/references", context={"includeDeclaration": True})
+    return {narrowed(inquiry, place, name) for place in places}
+
+
+def outside_of(spans: Iterable[Span], candidates: Iterable[Span]) -> list[Span]:
+    """The candidates that touch none of the spans, which do not overlap each other."""
+    ordered = sorted(spans)
+
+    def is_touched(candidate: Span) -> bool:
+        index = bisect_right(ordered, (candidate.path, candidate.end, float("inf"))) - 1
+        return index >= 0 and ordered[index].path == candidate.path and ordered[index].end >= candidate.start
+
+    return [candidate for candidate in candidates if not is_touched(candidate)]
+
+
+async def find_uses(inquiry: Inquiry, target: Target, probes: int = PROBES_FOR_A_QUERY) -> Uses:
+    if target.local:
+        return Uses(await references(inquiry, target.anchor, target.name))
+    hits = await inquiry.in_code(target.name, like=target.anchor.path)
+    await _open(inquiry, [path for path in hits if inquiry.source(path).is_disputed])
+    uses = Uses(await references(inquiry, target.anchor, target.name))
+    uses.spans |= {span for span in target.declarations if span in hits.get(span.path, ())}
+
+    left = outside_of(uses.spans, (span for spans in hits.values() for span in spans))
+    in_view = {span.path for span in uses.spans}
+    unseen = list(dict.fromkeys(span.path for span in left if span.path not in in_view))
+    opened, was_news = await _open(inquiry, unseen[:MAX_OPENED])
+    if was_news:
+        uses.spans |= await references(inquiry, target.anchor, target.name)
+        left = outside_of(uses.spans, left)
+    in_view |= opened
+
+    by_file: dict[str, list[Span]] = {}
+    for span in left:
+        (by_file.setdefault(span.path, []) if span.path in in_view else uses.unasked).append(span)
+    # One place of each file first: where that resolves, the server has the file in view and can be trusted on the rest.
+    in_turns = [span for turn in zip_longest(*by_file.values()) for span in turn if span]
+    asked = in_turns[: max(probes, len(by_file))]
+    for span, places in zip(asked, await each(asked, lambda span: _leads(inquiry, span)), strict=True):
+        if any(map(target.is_declared_at, places)) and all(map(target.is_declared_at, places)):
+            uses.spans.add(span)
+        elif any(map(target.is_declared_at, places)) or (not places and _could_be(inquiry, target, span)):
+            uses.doubtful.append(span)
+        else:
+            uses.namesakes[span] = places
+    unreliable = {span.path for span in asked if span not in uses.namesakes}
+    uses.unasked += [span for span in in_turns[len(asked) :] if span.path in unreliable]
+    return uses
+
+
+def _could_be(inquiry: Inquiry, target: Target, span: Span) -> bool:
+    """Whether a place that leads nowhere may be a use all the same. A declaration of something else is not."""
+    source = inquiry.source(span.path)
+    is_argument_name = source.content.startswith("=", span.end) and not source.content.startswith("==", span.end)
+    is_member = bool(target.symbol and target.symbol.container) or inquiry.source(target.anchor.path).follows_dot(
+        target.anchor
+    )
+    return source.follows_dot(span) or is_member or not is_argument_name
+
+
+async def _open(inquiry: Inquiry, paths: list[str]) -> tuple[set[str], bool]:
+    """Gives the files that are open now, and whether any was not before."""
+
+    async def open_one(path: str) -> bool | None:
+        try:
+            return await inquiry.open([path])
+        except ServerError as error:
+            inquiry.doubt(error)
+            return None
+
+    results = await each(paths, open_one)
+    return {path for path, result in zip(paths, results, strict=True) if result is not None}, any(results)
+
+
+async def _leads(inquiry: Inquiry, span: Span) -> list[Span]:
+    try:
+        return await inquiry.definitions(span)
+    except Refusal:
+        return []
+
+
+def report_doubts(inquiry: Inquiry, target: Target, uses: Uses) -> None:
+    for spans, why in (
+        (uses.doubtful, "the server cannot tell what {} is at"),
+        (uses.unasked, "there were too many places to follow {} at"),
+    ):
+        if shown := [span for span in sorted(spans) if inquiry.pool.may_read(span.path)]:
+            more = f" and {len(shown) - 8} more" if len(shown) > 8 else ""
+            places = ", ".join(str(inquiry.location(span)) for span in shown[:8])
+            inquiry.doubt(f"{why.format(target.name)} {places}{more}")
