@@ -1,0 +1,112 @@
+"""One conversation: all its records, the messages that the model sees, and the changes that can be undone."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from mm_tui.agent.records import OwnCall, Record, Reverted, Rewound, Summary
+from mm_tui.agent.store import Store
+from mm_tui.values.changes import ChangeSet
+from mm_tui.values.messages import Message, Reply, ToolMessage, UserMessage
+from mm_tui.values.results import Changed, Ran, ToolResult
+
+INTERRUPTED = ToolResult("interrupted: mm ended during this call, which may or may not have run", "cancelled")
+
+
+@dataclass(frozen=True)
+class Made:
+    change: ChangeSet
+    turn: int
+    """Changes with the same number belong to one turn."""
+
+
+class History:
+    def __init__(self, conversation_id: str, store: Store | None = None, records: Iterable[Record] = ()) -> None:
+        self.id, self.store = conversation_id, store
+        self.records: list[Record] = []
+        """What the user sees. Rewinding cuts it, though nothing leaves the disk."""
+        self.messages: list[Message] = []
+        self.made: list[Made] = []
+        self.undone: list[Made] = []
+        self.on_disk: list[ChangeSet] = []
+        """Every change that was written, undos too."""
+        self.turns_with_commands: set[int] = set()
+        self.turn_of_prompt: dict[int, int] = {}
+        """By the prompt's place in `records`."""
+        self.notes: list[str] = []
+        """What the model has yet to hear of."""
+        self.storage_problem = ""
+        self._turn = 0
+        self._open_calls: list[str] = []
+        for record in records:
+            self._take(record)
+
+    def add(self, record: Record) -> None:
+        self._take(record)
+        if self.store:
+            try:
+                self.store.append(record)
+                self.storage_problem = ""
+            except OSError as error:
+                self.storage_problem = f"the conversation cannot be stored ({error.strerror}); mm keeps trying"
+
+    def whole_messages(self) -> list[Message]:
+        """The messages for a request, in which every call must have a result."""
+        self._close_calls()
+        return self.messages
+
+    def _take(self, record: Record) -> None:
+        self._account(record)
+        if isinstance(record, Rewound):
+            kept, notes = self.records[: record.kept], self.notes
+            dropped = [r.context for r in self.records[record.kept :] if isinstance(r, UserMessage) and r.context]
+            self.records, self.messages, self._open_calls = [], [], []
+            for earlier in kept:
+                self._show(earlier)
+            self.notes = dropped + notes
+        else:
+            self._show(record)
+
+    def _show(self, record: Record) -> None:
+        self.records.append(record)
+        match record:
+            case ToolMessage() if record.call_id in self._open_calls:
+                self._open_calls.remove(record.call_id)
+                self.messages.append(record)
+            case UserMessage() | Reply():
+                self._close_calls()
+                self.messages.append(record)
+                if isinstance(record, Reply):
+                    self._open_calls = [call.id for call in record.calls]
+                else:
+                    self.notes = []
+            case Summary():
+                self._close_calls()
+                kept = self.messages[max(0, len(self.messages) - record.kept) :]
+                while kept and isinstance(kept[0], ToolMessage):  # only after a damaged line
+                    del kept[0]
+                self.messages = [UserMessage(record.text), *kept]
+            case OwnCall(note=note) if note:
+                self.notes.append(note)
+            case Reverted():
+                self.notes.append(f"[The user changed files: {record.change.title}]")
+
+    def _close_calls(self) -> None:
+        self.messages += [ToolMessage(call_id, INTERRUPTED) for call_id in self._open_calls]
+        self._open_calls = []
+
+    def _account(self, record: Record) -> None:
+        if isinstance(record, UserMessage) or (isinstance(record, OwnCall) and record.note):
+            self._turn += 1
+            self.turn_of_prompt[len(self.records)] = self._turn
+        match record:
+            case ToolMessage(result=result) | OwnCall(result=result):
+                if isinstance(result.data, Changed) and result.data.applied:
+                    self.made.append(Made(result.data.change, self._turn))
+                    self.on_disk.append(result.data.change)
+                    self.undone.clear()
+                elif isinstance(result.data, Ran):
+                    self.turns_with_commands.add(self._turn)
+            case Reverted(count=count):
+                source, target = (self.made, self.undone) if count > 0 else (self.undone, self.made)
+                target += [source.pop() for _ in range(min(abs(count), len(source)))]
+                self.on_disk.append(record.change)

@@ -1,0 +1,185 @@
+"""Decides whether a plan runs, asks or is refused. The same for every front end."""
+
+import re
+from collections.abc import Awaitable, Callable, Iterable
+from dataclasses import dataclass
+from typing import Literal
+
+from mm_tui.agent.rules import RuleSet
+from mm_tui.config.folders import config_folder, make_private, project_state_folder, state_folder
+from mm_tui.config.loading import Settings
+from mm_tui.config.schema import Mode
+from mm_tui.values.changes import ChangeSet, Verdict
+from mm_tui.values.messages import ToolCall
+from mm_tui.values.results import ToolKind
+from mm_tui.workspace.project import Project, is_outside, is_secret
+
+Scope = Literal["tool", "edits", "command", "saved"]
+"""What an answer also holds for: this tool, all edits or this command in the conversation; or it for good."""
+_AGENT_FILE = re.compile(r"(^|/)agent(\.[^/]+)?\.ya?ml$", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Question:
+    """A call that waits for the user's permission."""
+
+    call: ToolCall
+    tool: str
+    kind: ToolKind
+    title: str
+    caution: str = ""
+    """Why this always asks. No answer to such a question is remembered."""
+    command: str = ""
+    change: ChangeSet | None = None
+    judge: Callable[[ChangeSet], Awaitable[Verdict]] | None = None
+    """Gives the verdict on `change`, or on a part of it."""
+    verdict: Verdict | None = None
+    """Set for a front end that cannot fill it in later."""
+    objections: tuple[str, ...] = ()
+    partial: tuple[str, ...] = ()
+    remarks: tuple[str, ...] = ()
+    """What else the user should know before answering."""
+    changed_on_disk: bool = False
+    joined: tuple[ToolCall, ...] = ()
+    """The edits just before `call` that are part of the change."""
+
+
+@dataclass(frozen=True)
+class Decision:
+    allow: bool
+    scope: Scope | None = None
+    reason: str = ""
+    """Passed on to the model with a denial."""
+    change: ChangeSet | None = None
+    """What to apply in place of the whole change."""
+    overrule: bool = False
+    new_name: str = ""
+    """Prepare the rename again with this name, and ask again."""
+
+
+Ask = Callable[[Question], Awaitable[Decision]]
+
+
+@dataclass(frozen=True)
+class Ruling:
+    outcome: Literal["run", "ask", "refuse"]
+    reason: str = ""
+
+
+RUN, ASK = Ruling("run"), Ruling("ask")
+_BY_STRICTNESS = ("run", "ask", "refuse")
+
+
+def strictest(rulings: Iterable[Ruling]) -> Ruling:
+    return max(rulings, key=lambda ruling: (_BY_STRICTNESS.index(ruling.outcome), bool(ruling.reason)), default=RUN)
+
+
+class Permissions:
+    def __init__(
+        self, settings: Settings, project: Project, free_to_read: set[str], caller: "Permissions | None"
+    ) -> None:
+        """An agent that another one started has no right that its `caller` lacks."""
+        config = settings.config
+        self.mode: Mode = config.permissions
+        self._project, self._free_to_read, self._caller = project, free_to_read, caller
+        self._allow = RuleSet(project, config.rules.allow, denies=False)
+        self._deny = RuleSet(project, config.rules.deny, denies=True)
+        named = [*settings.files, *(other.config for other in config.agents.values() if other.config)]
+        self._agent_files = {project.path_of(file) for file in named}
+        self._own_folders = tuple(f"{project.path_of(folder)}/" for folder in (config_folder(), state_folder()))
+        self._saved_file = project_state_folder(project.root) / "allowed-commands"
+        self.skill_folders: tuple[str, ...] = ()
+        self._answers: dict[tuple[Scope, str], bool] = caller._answers if caller else {}
+
+    def forget(self) -> None:
+        self._answers.clear()
+
+    def remember(self, question: Question, decision: Decision) -> None:
+        if not decision.scope or (question.caution and decision.allow):
+            return
+        if decision.scope == "saved":
+            make_private(self._saved_file.parent)
+            with self._saved_file.open("a") as saved:
+                saved.write(f"{question.command!a}\n")
+        else:
+            subject = {"tool": question.tool, "edits": "", "command": question.command}[decision.scope]
+            self._answers[decision.scope, subject] = decision.allow
+
+    def is_denied(self, path: str) -> bool:
+        return bool(self._deny.on_path("read", path) or (self._caller and self._caller.is_denied(path)))
+
+    def may_read(self, path: str) -> bool:
+        """Whether a file may turn up in an answer although the call did not name it."""
+        return self.on_read(path) == RUN and (path in self._free_to_read or not is_secret(path))
+
+    def on_tool(self, tool: str) -> Ruling:
+        if rule := self._deny.on_tool(tool):
+            return Ruling("refuse", f"the rule {rule} denies this tool")
+        return self._caller.on_tool(tool) if self._caller else RUN
+
+    def on_read(self, path: str) -> Ruling:
+        ruling = RUN
+        if rule := self._deny.on_path("read", path):
+            ruling = Ruling("refuse", f"the rule {rule} denies reading {path}")
+        elif self.mode != "allow" and path not in self._free_to_read:
+            if is_secret(path):
+                ruling = Ruling("ask", f"{path} may hold secrets")
+            elif is_outside(path) and not f"{path}/".startswith(self.skill_folders):
+                ruling = Ruling("ask", f"{path} is outside the project")
+        return strictest([ruling, self._caller.on_read(path)]) if self._caller else ruling
+
+    def on_change(self, tool: str, change: ChangeSet) -> Ruling:
+        rulings = [self._on_write(tool, path) for path in change.paths]
+        return strictest([*rulings, self._caller.on_change(tool, change)] if self._caller else rulings)
+
+    def _on_write(self, tool: str, path: str) -> Ruling:
+        if rule := self._deny.on_path("write", path) or self._deny.on_path("read", path):
+            return Ruling("refuse", f"the rule {rule} denies changing {path}")
+        if refusal := self._refusal(tool):
+            return refusal
+        if self.mode == "allow":
+            return RUN
+        if is_outside(path):
+            return Ruling("ask", f"{path} is outside the project")
+        if ".git" in path.lower().split("/"):
+            return Ruling("ask", f"{path} is part of git's own files")
+        if path in self._agent_files or _AGENT_FILE.search(path) or path.startswith(self._own_folders):
+            return Ruling("ask", f"{path} is an agent file")
+        allowed = self.mode == "edits" or self._answers.get(("edits", "")) or self._allows_tool(tool)
+        return RUN if allowed or self._allow.on_path("write", path) else ASK
+
+    def on_execute(self, tool: str, command: str) -> Ruling:
+        ruling = self._on_execute(tool, command)
+        return strictest([ruling, self._caller.on_execute(tool, command)]) if self._caller else ruling
+
+    def _on_execute(self, tool: str, command: str) -> Ruling:
+        script = None
+        if command and (self._deny.has_commands or self._allow.has_commands):
+            from mm_tui.agent.shell import parse
+
+            script = parse(command)
+            if rule := next(filter(None, map(self._deny.on_command, script.commands + script.disguises)), None):
+                return Ruling("refuse", f"the rule {rule} denies this command")
+        if refusal := self._refusal(tool):
+            return refusal
+        if script and self._deny.has_commands and not script.is_readable:
+            return Ruling("ask", "the deny rules cannot be checked on this command")
+        # The server's commands come by way of lsp, whose other calls are far less than running a program.
+        if self.mode == "allow" or (tool != "lsp" and self._allows_tool(tool)):
+            return RUN
+        if script and script.is_plain and script.commands and all(map(self._allow.on_command, script.commands)):
+            return RUN
+        return RUN if command and (self._answers.get(("command", command)) or self._is_saved(command)) else ASK
+
+    def _refusal(self, tool: str) -> Ruling | None:
+        if self.mode == "readonly":
+            return Ruling("refuse", "permissions are readonly")
+        if self._answers.get(("tool", tool)) is False:
+            return Ruling("refuse", f"the user refused {tool} for this conversation")
+        return None
+
+    def _allows_tool(self, tool: str) -> bool:
+        return bool(self._answers.get(("tool", tool)) or self._allow.on_tool(tool))
+
+    def _is_saved(self, command: str) -> bool:
+        return self._saved_file.is_file() and ascii(command) in self._saved_file.read_text().split("\n")

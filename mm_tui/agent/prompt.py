@@ -1,0 +1,52 @@
+"""The system prompt. Every word of it is read again by a slow local model, so it is short."""
+
+from collections.abc import Iterable
+from pathlib import Path
+
+from mm_tui.agent.skills import read_prose
+from mm_tui.tools.read_skill import Skill
+from mm_tui.values.errors import ToolError
+from mm_tui.values.words import shorten
+
+MAX_INSTRUCTIONS = 32_000
+
+_ROLE = """\
+You are mm, a coding agent in the user's project. Paths are relative to it. Read before you edit, change only what \
+was asked, mend the errors that an edit reports, and answer briefly."""
+
+_LSP = """\
+Use the lsp tool for every question about code. Examples:
+Where is load declared? -> {"name":"lsp","arguments":{"action":"definition","symbol":"load"}}
+Who calls load? -> {"name":"lsp","arguments":{"action":"references","symbol":"load"}}
+What type is load? -> {"name":"lsp","arguments":{"action":"hover","symbol":"load"}}
+What is in db.go? -> {"name":"lsp","arguments":{"action":"symbols","path":"db.go"}}
+Any errors in db.go? -> {"name":"lsp","arguments":{"action":"diagnostics","path":"db.go"}}
+Rename load to fetch -> {"name":"lsp","arguments":{"action":"rename","symbol":"load","new_name":"fetch"}}"""
+
+
+def system_prompt(own: str, project: Path, skills: Iterable[Skill], has_lsp: bool, warnings: list[str]) -> str:
+    """`own` replaces the built-in part."""
+    listing = "\n".join(f"{skill.name}: {skill.description}" for skill in skills)
+    parts = [
+        own.strip() or _ROLE,
+        listing and f"Skills:\n{listing}",
+        _LSP if has_lsp and not own else "",
+        _instructions(project, warnings),
+    ]
+    return "\n\n".join(filter(None, parts))
+
+
+def _instructions(project: Path, warnings: list[str]) -> str:
+    file = next((f for name in ("AGENTS.md", "agents.md", "Agents.md") if (f := project / name).exists()), None)
+    if not file:
+        return ""
+    try:
+        if not file.resolve().is_relative_to(project):
+            raise ToolError("it is a link that leads out of the project")
+        text = read_prose(file).strip()
+    except ToolError as error:
+        warnings.append(f"{file.name} is skipped: {error}")
+        return ""
+    if len(text) > MAX_INSTRUCTIONS:
+        warnings.append(f"only the first {MAX_INSTRUCTIONS:,} characters of {file.name} are used")
+    return text and f"The project's instructions ({file.name}):\n{shorten(text, MAX_INSTRUCTIONS)}"

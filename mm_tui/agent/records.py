@@ -1,0 +1,51 @@
+"""What a stored conversation consists of. Format 1: a `Header`, then one record a line, only ever appended."""
+
+from msgspec import Struct
+
+from mm_tui.values.changes import ChangeSet
+from mm_tui.values.messages import Message, ToolCall
+from mm_tui.values.results import ToolResult
+
+FORMAT = 1
+
+
+class Header(Struct, frozen=True):
+    format: int
+    id: str = ""
+    project: str = ""
+
+
+class _Record(Struct, frozen=True, tag_field="role", omit_defaults=True):
+    pass
+
+
+class OwnCall(_Record, frozen=True, tag="own_call"):
+    """A call that the user made, with a slash command or a key, or that another agent made."""
+
+    call: ToolCall
+    result: ToolResult
+    note: str = ""
+    """What the model is told of it, with the next prompt."""
+
+
+class Summary(_Record, frozen=True, tag="summary"):
+    """From here on, the model sees this text in place of all but the last `kept` messages."""
+
+    text: str
+    kept: int
+
+
+class Rewound(_Record, frozen=True, tag="rewound"):
+    """The conversation goes on from its first `kept` records."""
+
+    kept: int
+
+
+class Reverted(_Record, frozen=True, tag="reverted"):
+    """The last `count` changes were undone; or, if it is negative, so many were redone."""
+
+    count: int
+    change: ChangeSet
+
+
+Record = Message | OwnCall | Summary | Rewound | Reverted

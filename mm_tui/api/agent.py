@@ -1,0 +1,329 @@
+"""The one object behind every front end, and mm's face to Python programs."""
+
+import asyncio
+import inspect
+import json
+import os
+from collections import deque
+from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine, Iterable, Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, Self, TypeVar
+
+import msgspec
+
+from mm_tui.agent import compaction
+from mm_tui.agent.changing import Audience
+from mm_tui.agent.history import History
+from mm_tui.agent.loop import Turn
+from mm_tui.agent.permissions import Ask, Decision, Question
+from mm_tui.agent.records import OwnCall
+from mm_tui.agent.store import Store, new_id, stored_conversations
+from mm_tui.api import choice
+from mm_tui.api.prompts import user_message
+from mm_tui.api.wiring import Parts
+from mm_tui.config.loading import Settings, load
+from mm_tui.config.schema import Mode
+from mm_tui.providers.base import Model
+from mm_tui.providers.models import open_model
+from mm_tui.tools.base import Progress
+from mm_tui.values.errors import MmError, ModelError, UsageError
+from mm_tui.values.events import Emit, Event, Notice, Recap, TurnEnded, ignore
+from mm_tui.values.messages import Image, ToolCall, UserMessage
+from mm_tui.values.results import Changed, Ran, ToolResult
+
+MAX_DEPTH = 2
+T = TypeVar("T")
+OnPermission = Callable[[Question], bool | Decision | Awaitable[bool | Decision]]
+
+
+class Agent:
+    """One conversation in one project.
+
+        async with Agent(config="agent.yaml") as agent:
+            print((await agent.complete("Who calls greet?")).text)
+
+    Whatever would ask for permission is refused unless `on_permission` allows it. `tools` are plain functions for the
+    model to call. `resume` is the id of a stored conversation, or "" for the latest.
+    """
+
+    def __init__(
+        self,
+        config: str | os.PathLike[str] | Settings | None = None,
+        *,
+        cwd: str | os.PathLike[str] = ".",
+        on_permission: OnPermission | None = None,
+        tools: Iterable[Callable[..., object]] = (),
+        resume: str | None = None,
+        caller: "Agent | None" = None,
+    ) -> None:
+        if not isinstance(config, Settings):
+            config = load(Path(cwd), Path(config) if config else None)
+        self.settings, self.cwd = config, config.project
+        self.ask: Ask | None = _as_ask(on_permission) if on_permission else None
+        self.reviews = False
+        """Set by a front end that fills in verdicts by itself and lets the user overrule objections."""
+        self.steering: deque[UserMessage] = deque()
+        self.depth: int = caller.depth + 1 if caller else 0
+        self.parts: Parts = Parts(
+            config,
+            caller.parts if caller else None,
+            self._hook_basics,
+            self._delegate if self.depth < MAX_DEPTH else None,
+        )
+        self.warnings = self.parts.warnings
+        for function in tools:
+            from mm_tui.tools.function import FunctionTool
+
+            self.parts.add_tools([FunctionTool(self.parts.context, function)])
+        self.config = config.config
+        if not (self.config.provider or self.config.base_url) and (earlier := choice.remembered()):
+            self.config = msgspec.structs.replace(earlier, model=self.config.model or earlier.model).laid_over(
+                self.config
+            )
+        self.model: Model | None = open_model(self.config, self.cwd, self.parts.workspace.children)
+        self.history = self._open(resume)
+        self._turn: asyncio.Task[Any] | None = None
+        self._turn_emit: Emit = ignore
+        self._background: set[asyncio.Task[Any]] = set()
+        self._has_begun = False
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *error: object) -> None:
+        await self.close()
+
+    async def close(self) -> None:
+        """Ends the turn, and every process that the agent started."""
+        for task in self._background:
+            task.cancel()
+        await asyncio.gather(*self._background, return_exceptions=True)
+        try:
+            await self._end_conversation()
+            await self.parts.runner.checks.close()
+            if self.model:
+                await self.model.close()
+            if not self.depth:
+                await self.parts.pool.close()
+        finally:
+            if not self.depth:
+                self.parts.workspace.children.close()
+
+    # Turns
+
+    async def complete(
+        self, prompt: str, *, images: Sequence[Image] = (), pasted: str = "", on_event: Emit = ignore
+    ) -> TurnEnded:
+        """Run one turn. Raises `MmError` if the model cannot be used, or if a turn is running already.
+
+        `pasted` follows the prompt as it is: an `@path` in it attaches nothing.
+        """
+        message = user_message(prompt, images, self.parts.context, pasted)
+        ending = await self.exclusively(self._run_turn(message, on_event))
+        if not ending:  # cancelled before it began
+            await on_event(ending := TurnEnded("cancelled", "", Recap(), handed_back=True))
+        return ending
+
+    async def stream(self, prompt: str, *, images: Sequence[Image] = ()) -> AsyncIterator[Event]:
+        """The events of one turn; the last is a `TurnEnded`. Leaving the loop early cancels the turn."""
+        events: asyncio.Queue[Event | None] = asyncio.Queue()
+        turn = asyncio.create_task(self.complete(prompt, images=images, on_event=events.put))
+        turn.add_done_callback(lambda _: events.put_nowait(None))
+        try:
+            while event := await events.get():
+                yield event
+            await turn
+        finally:
+            turn.cancel()
+            await asyncio.gather(turn, return_exceptions=True)
+
+    def cancel(self) -> None:
+        """Stop the turn, which then ends with the stop reason `cancelled`."""
+        if self._turn and not self._turn.cancelling():
+            self._turn.cancel()
+
+    def steer(self, text: str) -> None:
+        """Say something in the middle of a turn. The model hears it at its next step."""
+        self.steering.append(user_message(text, (), self.parts.context))
+
+    @property
+    def is_busy(self) -> bool:
+        return bool(self._turn and not self._turn.done())
+
+    async def exclusively(self, work: Coroutine[None, None, T]) -> T | None:
+        """Run what must not overlap with a turn. Gives None if `cancel` stopped it."""
+        try:
+            if self._turn and self.is_busy:  # the turn of a stream that was just abandoned is about to be cancelled
+                await asyncio.wait([self._turn], timeout=0.05)
+            while self._turn and self.is_busy and self._turn.cancelling():
+                await asyncio.wait([self._turn])
+            if self.is_busy:
+                raise MmError("a turn is still running; wait for it, or cancel it")
+        except BaseException:
+            work.close()
+            raise
+        turn = self._turn = self._spawn(work)
+        try:
+            await asyncio.wait([turn])
+        except asyncio.CancelledError:
+            self.cancel()
+            await asyncio.wait([turn])
+            raise
+        return None if turn.cancelled() else turn.result()
+
+    async def _run_turn(self, message: UserMessage, emit: Emit) -> TurnEnded:
+        parts, self._turn_emit = self.parts, emit
+        model = self.model or await self.find_model(emit)
+        context = [] if self._has_begun or self.depth else [(await parts.hooks.run("SessionStart", emit)).output]
+        self._has_begun = True
+        outcome = await parts.hooks.run("UserPromptSubmit", emit, prompt=message.text)
+        if outcome.objection:
+            raise MmError(f"a hook blocked the prompt: {outcome.objection}")
+        parts.fit_results_to(model.context_window)
+        audience = Audience(emit, self.ask, self.reviews)
+        turn = Turn(
+            model,
+            parts.system,
+            parts.specs,
+            parts.overhead,
+            self.history,
+            parts.runner,
+            parts.hooks,
+            audience,
+            self.steering,
+            self.config.max_turns,
+        )
+        ending = await turn.run(
+            msgspec.structs.replace(message, context="\n".join(filter(None, [*context, outcome.output])))
+        )
+        if self.history.storage_problem:
+            await emit(Notice(self.history.storage_problem, "warning"))
+        await emit(ending)
+        return ending
+
+    async def call(self, tool: str, arguments: dict[str, Any], on_event: Emit = ignore) -> ToolResult:
+        """Make a call as the user, with no model. A change is always put to `ask` first."""
+        call = ToolCall(f"own-{os.urandom(4).hex()}", tool, json.dumps(arguments))
+        results = []
+
+        def record(call: ToolCall, result: ToolResult) -> None:
+            results.append(result)
+            if isinstance(result.data, Ran) or (isinstance(result.data, Changed) and result.data.applied):
+                title = self.parts.runner.read(call).title
+                self.history.add(OwnCall(call, result, f"[The user ran {tool} {title}]\n{result.text[-4000:]}"))
+
+        await self.parts.runner.run([call], Audience(on_event, self.ask, self.reviews, own=True), record)
+        return results[0]
+
+    async def compact(self, focus: str = "") -> bool | None:
+        """Whether there was anything to compact."""
+        model = self.model or await self.find_model(ignore)
+        return await self.exclusively(compaction.compact(self.history, model, keep_recent=False, focus=focus))
+
+    @property
+    def tokens_in_use(self) -> int:
+        return compaction.tokens_in_use(self.history, self.parts.overhead)
+
+    # The model, the mode and the servers
+
+    async def find_model(self, emit: Emit) -> Model:
+        """Take the first local model. A hosted one is used only once the user has picked it."""
+        local = [found for found, hosted in await choice.at_hand() if not hosted]
+        if not (fitting := [found for found in local if self.config.model in ("", found.model)]):
+            raise ModelError(choice.NO_MODEL)
+        await emit(Notice(f"using {fitting[0].model} on {fitting[0].provider}"))
+        return await self.use_model(fitting[0], remember=False)
+
+    async def use_model(self, chosen: choice.Choice, *, remember: bool = True) -> Model:
+        config = chosen.laid_over(self.config)
+        model = open_model(config, self.cwd, self.parts.workspace.children)
+        assert model
+        earlier, self.model, self.config = self.model, model, config
+        if earlier:
+            await earlier.close()
+        if remember and not (self.settings.config.provider or self.settings.config.base_url):
+            chosen.remember()
+        return model
+
+    @property
+    def mode(self) -> Mode:
+        return self.parts.permissions.mode
+
+    @mode.setter
+    def mode(self, mode: Mode) -> None:
+        self.parts.permissions.mode = mode
+        self.parts.pool.set_trusted(self.settings.trusted or mode == "allow")
+
+    def prewarm(self) -> None:
+        """Start the project's language servers in the background."""
+        self._spawn(self.parts.pool.prewarm())
+
+    def _spawn(self, work: Coroutine[None, None, T]) -> "asyncio.Task[T]":
+        task = asyncio.create_task(work)
+        self._background.add(task)
+        task.add_done_callback(self._background.discard)
+        return task
+
+    # Conversations
+
+    async def reset(self, resume: str | None = None) -> None:
+        """Begin a new conversation, or go on with a stored one."""
+        if self._turn and self.is_busy:
+            self.cancel()
+            await asyncio.wait([self._turn])
+        if resume != self.history.id:
+            history = self._open(resume)
+            await self._end_conversation()
+            self.history = history
+            self.parts.permissions.forget()
+            self.parts.context.known.clear()
+            self.parts.context.free_to_read.clear()
+
+    def _open(self, resume: str | None) -> History:
+        keeps = self.config.sessions.enabled and not self.depth
+        if resume is None:
+            name = new_id()
+            return History(name, Store(self.cwd, name, self.parts.secrets) if keeps else None)
+        names = [stored.id for stored in stored_conversations(self.cwd, titles=False)]
+        fitting = [name for name in names if resume in name] if resume else names[:1]
+        if len(fitting) != 1:
+            problem = "several conversations here match" if fitting else "there is no conversation here"
+            raise UsageError(f"{problem} {resume or 'to go on with'}" + ("; mm --resume lists them" if names else ""))
+        store = Store(self.cwd, fitting[0], self.parts.secrets)
+        records = store.load(self.warnings)
+        if not keeps:
+            store.close()
+        return History(fitting[0], store if keeps else None, records)
+
+    async def _end_conversation(self) -> None:
+        if self._has_begun and not self.depth:
+            self._has_begun = False
+            await self.parts.hooks.run("SessionEnd", ignore)
+        if self.history.store:
+            self.history.store.close()
+
+    def _hook_basics(self) -> dict[str, object]:
+        store = self.history.store
+        return {
+            "session_id": self.history.id,
+            "transcript_path": str(store.file) if store else None,
+            "cwd": str(self.cwd),
+            "permission_mode": self.mode,
+        }
+
+    async def _delegate(self, name: str, task: str, progress: Progress) -> ToolResult:
+        from mm_tui.api.delegation import delegate
+
+        return await delegate(self, name, task, progress, self._turn_emit)
+
+
+def _as_ask(on_permission: OnPermission) -> Ask:
+    async def ask(question: Question) -> Decision:
+        with suppress(Exception):  # a callback that throws has not agreed
+            answer = on_permission(question)
+            answer = await answer if inspect.isawaitable(answer) else answer
+            return answer if isinstance(answer, Decision) else Decision(bool(answer))
+        return Decision(False)
+
+    return ask

@@ -1,0 +1,276 @@
+"""The slash commands, defined once for every front end."""
+
+import asyncio
+import re
+import time
+from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, Protocol, get_args
+
+from mm_tui.agent.store import stored_conversations
+from mm_tui.api import choice, revisions, wording
+from mm_tui.api.agent import Agent
+from mm_tui.api.replay import as_markdown
+from mm_tui.config.schema import Mode, ProviderName
+from mm_tui.providers.endpoint import without_keys
+from mm_tui.tools.read_skill import Skill
+from mm_tui.values.changes import ChangeSet
+from mm_tui.values.errors import MmError
+from mm_tui.values.events import Event, Notice
+from mm_tui.values.words import did_you_mean, encodable
+
+
+@dataclass(frozen=True)
+class Option:
+    value: str
+    label: str
+    detail: str = ""
+
+
+class Front(Protocol):
+    """What a command needs of a front end."""
+
+    async def emit(self, event: Event) -> None: ...
+
+    async def choose(self, title: str, options: Sequence[Option]) -> str | None:
+        """The value of the option that the user picks. A front end that cannot ask lists them, and gives None."""
+
+    async def show_diff(self, change: ChangeSet) -> None: ...
+
+    async def show_conversation(self, draft: str = "") -> None:
+        """The history was replaced. `draft` is a prompt to hand back."""
+
+
+@dataclass(frozen=True)
+class Command:
+    name: str
+    usage: str
+    """Its arguments; those in square brackets are optional."""
+    description: str
+    run: Callable[[Agent, Front, str], Awaitable[object]] | None = None
+    """None for a command that is about the front end itself, which offers it only if it can."""
+    waits_for_turn: bool = False
+
+
+def is_command(line: str) -> bool:
+    """`/etc/hosts is wrong` is a prompt."""
+    return bool(re.match(r"!\s*\S|/[\w-]+(\s|$)", line))
+
+
+def commands(agent: Agent) -> dict[str, Command]:
+    skills = [
+        Command(name, "[TASK]", skill.description, partial(_use_skill, skill), True)
+        for name, skill in agent.parts.skills.items()
+    ]
+    return {c.name: c for c in BUILT_IN} | {c.name: c for c in skills if all(c.name != own.name for own in BUILT_IN)}
+
+
+def parse(agent: Agent, line: str) -> tuple[Command, str]:
+    """Raises `MmError` for an unknown command, or one that lacks an argument."""
+    if line.startswith("!"):
+        return _SHELL, line[1:].strip()
+    name, argument = [*line[1:].strip().split(None, 1), ""][:2]
+    known = commands(agent)
+    if not (command := known.get(name.lower())):
+        raise MmError(
+            f"there is no command /{name}{did_you_mean(f'/{name}', (f'/{n}' for n in known)) or '; see /help'}"
+        )
+    if len(argument.split()) < len(re.sub(r"\[.*?\]", "", command.usage).split()):
+        raise MmError(f"usage: /{command.name} {command.usage}")
+    if command.waits_for_turn and agent.is_busy:
+        raise MmError(f"/{command.name} has to wait until this turn ends")
+    return command, argument
+
+
+def _lsp(action: str, *fields: str) -> Callable[[Agent, Front, str], Awaitable[object]]:
+    async def run(agent: Agent, front: Front, argument: str) -> object:
+        if "lsp" not in agent.parts.tools:
+            raise MmError(wording.NO_SERVERS)
+        words = [word.removeprefix("@").strip('"') for word in argument.split(None, len(fields) - 1)]
+        return await agent.call("lsp", {"action": action, **dict(zip(fields, words, strict=False))}, front.emit)
+
+    return run
+
+
+async def _shell(agent: Agent, front: Front, argument: str) -> None:
+    await agent.call("bash", {"command": argument, "timeout": 3600}, front.emit)
+
+
+async def _use_skill(skill: Skill, agent: Agent, front: Front, argument: str) -> object:
+    agent.history.notes.append(f"[The skill {skill.name}]\n{skill.instructions}")
+    return await agent.complete(f"Use the skill {skill.name}. {argument}".strip(), on_event=front.emit)
+
+
+async def _changes(agent: Agent, front: Front, argument: str) -> None:
+    if not (change := revisions.all_changes(agent)).files:
+        return await front.emit(Notice("this conversation has changed no file"))
+    return await front.show_diff(change)
+
+
+async def _undo(agent: Agent, front: Front, argument: str, *, redo: bool = False) -> None:
+    if argument not in ("", "turn"):
+        raise MmError(f"usage: /{'redo' if redo else 'undo'} [turn]")
+    await agent.exclusively(revisions.undo(agent, front.emit, whole_turn=bool(argument), redo=redo))
+
+
+async def _rewind(agent: Agent, front: Front, argument: str) -> None:
+    if not (prompts := revisions.prompts(agent)):
+        raise MmError("there is no prompt to rewind to")
+    words = argument.split()
+    points = [Option(str(number), wording.one_line(text, 100)) for number, (_, text) in enumerate(prompts, 1)]
+    if not (point := await _pick(front, "Rewind to before which prompt?", points, words[:1])):
+        return
+    ways = [
+        Option("both", "both", "the conversation and the files"),
+        Option("conversation", "conversation", "the files stay as they are"),
+        Option("files", "files", "the conversation stays as it is"),
+    ]
+    if not (way := await _pick(front, "Rewind what?", ways, words[1:])):
+        return
+    place, text = prompts[int(point) - 1]
+    rewinding = revisions.rewind(agent, front.emit, place, conversation=way != "files", files=way != "conversation")
+    if await agent.exclusively(rewinding) and way != "files":
+        await front.show_conversation(text)
+
+
+async def _pick(front: Front, title: str, options: Sequence[Option], typed: Sequence[str]) -> str | None:
+    """The option that the user named, or else picks."""
+    if not (wanted := " ".join(typed).lower()):
+        return await front.choose(title, options)
+    if value := next((option.value for option in options if option.value.lower() == wanted), None):
+        return value
+    raise MmError(f"{wanted} is not one of {', '.join(option.value for option in options[:12])}")
+
+
+async def _new(agent: Agent, front: Front, argument: str) -> None:
+    await agent.reset()
+    await front.show_conversation()
+
+
+async def _compact(agent: Agent, front: Front, argument: str) -> None:
+    before = agent.tokens_in_use
+    if (compacted := await agent.compact(argument)) is not None:
+        done = f"compacted the conversation from about {before:,} to {agent.tokens_in_use:,} tokens"
+        await front.emit(Notice(done if compacted else "there is nothing to compact yet"))
+
+
+def conversation_options(agent: Agent) -> list[Option]:
+    return [
+        Option(stored.id, stored.title, time.strftime("%Y-%m-%d %H:%M", time.localtime(stored.updated)))
+        for stored in stored_conversations(agent.cwd)
+    ]
+
+
+async def _resume(agent: Agent, front: Front, argument: str) -> None:
+    if not (options := conversation_options(agent)):
+        raise MmError("there is no stored conversation for this folder")
+    if chosen := argument or await front.choose("Resume which conversation?", options):
+        known = len(agent.warnings)
+        await agent.reset(chosen)
+        await front.show_conversation()
+        for warning in agent.warnings[known:]:
+            await front.emit(Notice(warning, "warning"))
+
+
+async def model_options(agent: Agent) -> list[Option]:
+    """Each value can be given to `choose_model`."""
+    options = [
+        Option(
+            " ".join(filter(None, (found.provider, found.model, found.base_url))),
+            found.model,
+            f"{found.provider}, {'hosted: your code is sent there' if hosted else 'on this machine'}",
+        )
+        for found, hosted in await choice.at_hand()
+    ]
+    if (model := agent.model) and model.name and all(option.label != model.name for option in options):
+        options.insert(0, Option(model.name, model.name, f"{model.provider}, in use"))
+    return [*options, Option("local", "local", "mm runs a model itself, with llama.cpp")]
+
+
+async def choose_model(agent: Agent, front: Front, argument: str) -> None:
+    if not (words := (argument or await front.choose("Which model?", await model_options(agent)) or "").split()):
+        return
+    fields: list[Any] = words[:3]
+    if words[0] not in get_args(ProviderName):
+        if not agent.model:
+            raise MmError("name its provider too: /model PROVIDER NAME")
+        fields = [agent.model.provider, words[0], agent.config.base_url]
+    chosen = choice.Choice(*fields)
+    if await _downloaded(agent, front, chosen):
+        model = await agent.use_model(chosen)
+        for warning in await model.inspect():
+            await front.emit(Notice(warning, "warning"))
+        await front.emit(Notice(f"using {model.name or 'the model'} on {model.provider}"))
+
+
+async def _downloaded(agent: Agent, front: Front, chosen: choice.Choice) -> bool:
+    from mm_tui.providers.hub import download, pending_download
+
+    if not (wanted := pending_download(chosen.laid_over(agent.config))):
+        return True
+    size = f"about {wanted.size / 1e9:.1f} GB " if wanted.size else ""
+    options = [Option("no", "not now"), Option("yes", "download", f"{size}from Hugging Face, to {wanted.folder}")]
+    if await front.choose(f"Download {wanted.name}?", options) != "yes":
+        return False
+    tenths = [0]
+
+    async def fetch() -> bool:
+        fetching = asyncio.create_task(download(wanted, lambda done, total: tenths.append(10 * done // max(1, total))))
+        shown = -1
+        try:
+            while not (await asyncio.wait([fetching], timeout=0.5))[0]:
+                del tenths[:-1]
+                if tenths[0] > shown:
+                    await front.emit(Notice(f"downloading {wanted.name}: {10 * (shown := tenths[0])}%"))
+            return bool(await fetching)
+        finally:
+            fetching.cancel()
+
+    return bool(await agent.exclusively(fetch()))
+
+
+async def _permissions(agent: Agent, front: Front, argument: str) -> None:
+    options = [Option(mode, mode, text + " (now)" * (mode == agent.mode)) for mode, text in wording.MODES.items()]
+    chosen = await _pick(front, "Permissions", options, argument.split())
+    for mode in get_args(Mode):
+        if mode == chosen:
+            agent.mode = mode
+            await front.emit(Notice(f"permissions: {mode} — {wording.MODES[mode]}"))
+
+
+async def _export(agent: Agent, front: Front, argument: str) -> None:
+    path = agent.parts.workspace.project.path_of(argument or f"mm-{agent.history.id}.md")
+    try:
+        with (agent.cwd / path).open("x", encoding="utf-8") as file:
+            file.write(without_keys(encodable(as_markdown(agent)), agent.parts.secrets))
+    except OSError as error:
+        raise MmError(f"cannot export to {path}: {error.strerror}") from None
+    await front.emit(Notice(f"exported the conversation to {path}"))
+
+
+_SHELL = Command("!", "COMMAND", "Run a command", _shell)
+BUILT_IN = (
+    Command("refs", "NAME [PATH]", "Find every use of a symbol", _lsp("references", "symbol", "path")),
+    Command("def", "NAME [PATH]", "Go to a definition", _lsp("definition", "symbol", "path")),
+    Command("callers", "NAME [PATH]", "See who calls a function", _lsp("callers", "symbol", "path")),
+    Command("outline", "PATH", "List the symbols of a file", _lsp("symbols", "path")),
+    Command("symbols", "QUERY", "Search the project's symbols", _lsp("symbols", "symbol")),
+    Command("diag", "[PATH]", "List errors and warnings", _lsp("diagnostics", "path")),
+    Command("rename", "OLD NEW [PATH]", "Rename a symbol everywhere", _lsp("rename", "symbol", "new_name", "path")),
+    Command("move", "OLD NEW", "Move a file and mend the imports", _lsp("move", "path", "new_name")),
+    Command("changes", "", "Show all that this conversation changed", _changes),
+    Command("undo", "[turn]", "Undo the last change, or the whole turn", _undo, True),
+    Command("redo", "[turn]", "Make an undone change again", partial(_undo, redo=True), True),
+    Command("rewind", "[NUMBER] [both|conversation|files]", "Go back to an earlier prompt", _rewind, True),
+    Command("new", "", "Begin a new conversation", _new),
+    Command("compact", "[FOCUS]", "Replace the conversation by a summary", _compact, True),
+    Command("resume", "[ID]", "Go on with a stored conversation", _resume, True),
+    Command("model", "[PROVIDER] [NAME]", "Switch the model", choose_model, True),
+    Command("permissions", "[MODE]", "Choose what runs without asking", _permissions),
+    Command("export", "[PATH]", "Save the conversation as Markdown", _export),
+    Command("theme", "[NAME]", "Choose the colours"),
+    Command("abort", "", "Stop what is running"),
+    Command("help", "", "List the commands and keys"),
+    Command("quit", "", "Leave mm"),
+)

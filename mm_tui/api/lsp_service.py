@@ -1,0 +1,34 @@
+"""The `lsp` tool with no model, for `mm lsp` and `mm mcp`."""
+
+from typing import Any
+
+from msgspec import structs
+
+from mm_tui.agent.permissions import Decision, Question
+from mm_tui.api.agent import Agent
+from mm_tui.api.wording import NO_SERVERS
+from mm_tui.config.loading import Settings
+from mm_tui.config.schema import Sessions
+from mm_tui.values.results import ToolResult, failure
+
+
+def open_service(settings: Settings, *, force: bool = False, for_a_person: bool) -> Agent:
+    """Giving `apply` is the consent to a change. Only a person's consent reaches outside the project."""
+    config = structs.replace(settings.config, sessions=Sessions(False), mcp_servers={})
+    agent = Agent(structs.replace(settings, config=config))
+
+    async def consent(question: Question) -> Decision:
+        return Decision(for_a_person or not question.caution, reason=question.caution, overrule=force)
+
+    agent.ask, agent.reviews = consent, True
+    return agent
+
+
+async def ask_service(agent: Agent, fields: dict[str, Any], *, for_a_person: bool) -> ToolResult:
+    if "lsp" not in agent.parts.tools:
+        return failure(NO_SERVERS)
+    if not for_a_person and isinstance(path := fields.get("path"), str) and "\0" not in path:
+        ruling = agent.parts.permissions.on_read(agent.parts.workspace.project.path_of(path))
+        if ruling.outcome != "run":
+            return failure(ruling.reason)
+    return await agent.call("lsp", fields | {"apply": fields.get("apply") or False})

@@ -1,0 +1,77 @@
+"""Going back: undo, redo and rewind."""
+
+import os
+
+from mm_tui.agent.changing import Audience
+from mm_tui.agent.history import Made
+from mm_tui.agent.permissions import Question
+from mm_tui.agent.records import Reverted, Rewound
+from mm_tui.agent.undo import reversal
+from mm_tui.api.agent import Agent
+from mm_tui.tools.base import Proposal
+from mm_tui.values.changes import ChangeSet, combined
+from mm_tui.values.errors import MmError, ToolError
+from mm_tui.values.events import CallEnded, CallStarted, Emit
+from mm_tui.values.messages import ToolCall, UserMessage
+from mm_tui.values.results import Changed, ToolResult, failure
+
+COMMANDS_STAY = "commands ran too, and what they did is not undone"
+
+
+def all_changes(agent: Agent) -> ChangeSet:
+    """All that this conversation changed, as one diff."""
+    return combined("changes in this conversation", agent.history.on_disk)
+
+
+async def undo(agent: Agent, emit: Emit, *, whole_turn: bool = False, redo: bool = False) -> ToolResult:
+    stack = agent.history.undone if redo else agent.history.made
+    if not stack:
+        raise MmError(f"there is nothing to {'redo' if redo else 'undo'}")
+    steps = [step for step in stack if step.turn == stack[-1].turn] if whole_turn else stack[-1:]
+    return await _revert(agent, emit, steps[::-1], {stack[-1].turn}, redo)
+
+
+def prompts(agent: Agent) -> list[tuple[int, str]]:
+    """The points to rewind to, the latest first: each prompt with its place in the history."""
+    records = agent.history.records
+    return [(place, record.text) for place, record in enumerate(records) if isinstance(record, UserMessage)][::-1]
+
+
+async def rewind(agent: Agent, emit: Emit, place: int, *, conversation: bool, files: bool) -> bool:
+    """Go back to just before a prompt. False if the user turned down the change to the files."""
+    history = agent.history
+    turn = history.turn_of_prompt[place]
+    if files and (steps := [step for step in history.made if step.turn >= turn]):
+        later = {number for number in history.turns_with_commands if number >= turn}
+        if (await _revert(agent, emit, steps[::-1], later, redo=False)).status != "done":
+            return False
+    if conversation:
+        history.add(Rewound(place))
+        agent.parts.context.known.clear()
+    return True
+
+
+async def _revert(agent: Agent, emit: Emit, steps: list[Made], turns: set[int], redo: bool) -> ToolResult:
+    history, name = agent.history, "redo" if redo else "undo"
+    change = await reversal(agent.parts.workspace.files, steps, redo=redo)
+    call, title = ToolCall(f"own-{os.urandom(4).hex()}", name, "{}"), change.title.removeprefix(f"{name} ")
+    warnings = (COMMANDS_STAY,) if turns & history.turns_with_commands and not redo else ()
+
+    def record(result: ToolResult) -> None:
+        made = result.data.change if isinstance(result.data, Changed) else change
+        history.add(Reverted(-len(steps) if redo else len(steps), made))
+
+    await emit(CallStarted(call, "edit", title))
+    result = ToolResult("cancelled by the user", "cancelled")
+    try:
+        question = Question(call, name, "edit", title, remarks=warnings)
+        proposal = Proposal(change, "; ".join([f"{'redid' if redo else 'undid'} {title}", *warnings]))
+        audience = Audience(emit, agent.ask, agent.reviews, own=True)
+        result = await agent.parts.runner.changer.carry_out(proposal, question, audience, record)
+        if not change.changed:
+            record(result)
+    except ToolError as error:
+        result = failure(f"{error}, so nothing was changed")
+    finally:
+        await emit(CallEnded(call.id, result))
+    return result

@@ -1,0 +1,105 @@
+"""The words that all front ends share."""
+
+from typing import TYPE_CHECKING
+
+from mm_tui.values.events import CallStarted, Recap
+from mm_tui.values.results import Actions, Changed, Excerpt, Outline, Places, Problems, Ran, ToolResult
+from mm_tui.values.version import VERSION
+from mm_tui.values.words import count, printable, shorten
+
+if TYPE_CHECKING:
+    from mm_tui.api.agent import Agent
+
+VERSION_LINE = f"mm v{VERSION}"
+NO_SERVERS = "lsp: none of the configured servers is on the PATH — the lsp tool is not declared"
+MODES = {
+    "ask": "asks before every edit and command",
+    "edits": "edits inside the project run; commands ask",
+    "allow": "everything runs without asking",
+    "readonly": "edits and commands are refused",
+}
+_ICONS = {
+    "bash": "⚙",
+    "lsp": "🔎",
+    "read_file": "📖",
+    "read_skill": "📖",
+    "search": "🔍",
+    "edit_file": "📝",
+    "write_file": "📝",
+}
+
+
+def warning_lines(agent: "Agent") -> list[str]:
+    lines = [f"[warning: {warning}]" for warning in agent.warnings]
+    return lines if "lsp" in agent.parts.tools else [*lines, NO_SERVERS]
+
+
+def banner(agent: "Agent") -> str:
+    model, files = agent.model, agent.settings.files
+    fields = {
+        "config": files[-1].name if files else "none",
+        "provider": model.provider if model else "none",
+        "model": (model.name or "unknown") if model else "none",
+        "ctx": (model and model.context_window) or "unknown",
+        "tools": ", ".join(agent.parts.tools),
+        "skills": len(agent.parts.skills),
+    }
+    if agent.config.trace.enabled:
+        from mm_tui.providers.trace import trace_folder
+
+        fields["trace"] = str(trace_folder(agent.cwd))
+    return " | ".join([VERSION_LINE, *(f"{name}: {value}" for name, value in fields.items())])
+
+
+def icon(tool: str) -> str:
+    return _ICONS.get(tool, "🔧")
+
+
+def one_line(text: str, limit: int = 200) -> str:
+    return printable(shorten(" ".join(text[: 4 * limit].split()), limit))
+
+
+def tool_line(event: CallStarted) -> str:
+    return f"{'  ' * event.depth}{icon(event.call.name)} {one_line(event.call.name, 60)}: {one_line(event.title)}"
+
+
+def recap_line(recap: Recap) -> str:
+    parts = [f"⚙ {recap.commands} command(s)", f"🔎 {recap.lsp_calls} lsp call(s)"]
+    parts += [f"{recap.files_changed} file(s) changed"] if recap.files_changed else []
+    parts += [f"{recap.tokens:,} tokens"] if recap.tokens else []
+    return " · ".join(parts)
+
+
+def outcome(result: ToolResult) -> str:
+    """What happened, in a few words."""
+    data = result.data
+    if isinstance(data, Ran):
+        ending = (
+            "timed out"
+            if data.exit_code is None
+            else f"failed, exit code {data.exit_code}"
+            if data.exit_code
+            else "done"
+        )
+        return f"{ending} · {data.seconds:.1f} s"
+    if result.status != "done":
+        return "refused" if isinstance(data, Changed) else result.status
+    match data:
+        case Places(locations=locations) if locations:
+            words = f"{len(locations)} in {count(len({place.path for place in locations}), 'file')}"
+        case Places():
+            words = "none"
+        case Outline():
+            words = count(len(data.symbols), "symbol")
+        case Problems():
+            words = count(len(data.diagnostics), "problem") if data.diagnostics else "" if result.partial else "clean"
+        case Actions():
+            words = count(len(data.actions), "action")
+        case Excerpt():
+            words = count(data.lines, "line")
+        case Changed():
+            words = "applied" if data.applied else "preview"
+        case _:
+            words = "done"
+    doubt = "not checked" if isinstance(data, Problems) and not data.diagnostics else "partial"
+    return " · ".join(filter(None, (words, doubt if result.partial else "")))

@@ -1,0 +1,101 @@
+"""The command line's options."""
+
+import argparse
+from collections.abc import Sequence
+
+SUBCOMMANDS = ("lsp", "mcp", "init", "doctor", "trust")
+_ONE_DASH = ("-acp", "-config", "-tui")
+_EPILOG = """\
+commands:
+  mm lsp ACTION ...   ask the language server, with no model (see mm lsp --help)
+  mm mcp              offer the lsp tool to other agents, over MCP on stdio
+  mm init             write an agent.yaml for this folder
+  mm doctor           try the agent file, the model and each language server
+  mm trust            trust this folder, and its agent file as it now stands
+"""
+
+
+def _shared_options(parser: argparse.ArgumentParser) -> argparse.ArgumentParser:
+    parser.add_argument("--config", metavar="PATH", help="the agent file (also -config, or AGENT_CONFIG)")
+    parser.add_argument("--model", metavar="NAME", help="the model")
+    parser.add_argument("--provider", metavar="NAME", help="the kind of model server")
+    parser.add_argument("--permissions", metavar="MODE", help="ask, edits, allow or readonly")
+    return parser
+
+
+def main_parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="mm",
+        description="A coding agent that asks the language server, and shows what a change will do before it is made.",
+        epilog=_EPILOG,
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+        allow_abbrev=False,
+    )
+    parser.add_argument("dir", nargs="?", default=".", metavar="DIR", help="the project's folder")
+    front = parser.add_mutually_exclusive_group()
+    front.add_argument("--tui", action="store_true", help="the window, which is the default (also -tui)")
+    front.add_argument("--plain", action="store_true", help="line mode, in the terminal's own scrollback")
+    front.add_argument("-p", "--prompt", nargs="?", const="", help="run one turn; piped input is added to the prompt")
+    front.add_argument("--acp", action="store_true", help="serve an editor on stdio (also -acp)")
+    parser.add_argument("--json", action="store_true", help="with -p: print one event a line")
+    again = parser.add_mutually_exclusive_group()
+    again.add_argument("-c", "--continue", dest="latest", action="store_true", help="go on with the last conversation")
+    again.add_argument("--resume", nargs="?", const="", metavar="ID", help="go on with a stored conversation")
+    parser.add_argument("--version", action="store_true", help="print the version")
+    return _shared_options(parser)
+
+
+def lsp_parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="mm lsp",
+        description="Ask the language server, with no model. A change is only previewed, unless --apply is given.",
+        epilog="examples:\n  mm lsp references greet\n  mm lsp rename greet hello --apply\n  mm lsp diagnostics a.go",
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+        allow_abbrev=False,
+    )
+    parser.add_argument(
+        "action",
+        metavar="ACTION",
+        help="definition, references, hover, symbols, diagnostics, rename, implementation, callers, callees, move "
+        "or code_actions",
+    )
+    parser.add_argument("words", nargs="*", metavar="[PATH] [SYMBOL] [NEW_NAME]", help="the usual fields, unflagged")
+    parser.add_argument("--symbol", help="a name, or Class.name")
+    parser.add_argument("--path", help="a file")
+    parser.add_argument("--new-name", help="for rename and move")
+    for flag in ("--line", "--column", "--end-line", "--end-column"):
+        parser.add_argument(flag, type=int, metavar="N", help="counted from 1")
+    parser.add_argument("--pick", type=int, metavar="N", help="the code action to carry out")
+    parser.add_argument("--offset", type=int, metavar="N", help="go on with a long answer")
+    parser.add_argument("--include-declaration", nargs="?", const="true", metavar="BOOL", help="for references")
+    parser.add_argument("--apply", action="store_true", help="make the change")
+    parser.add_argument("--force", action="store_true", help="rename even if that misses uses or adds errors")
+    parser.add_argument("--json", action="store_true", help="print the answer as data")
+    parser.set_defaults(dir=".")
+    return _shared_options(parser)
+
+
+def simple_parser(name: str) -> argparse.ArgumentParser:
+    description = next(line for line in _EPILOG.splitlines() if line.startswith(f"  mm {name} "))[22:]
+    parser = argparse.ArgumentParser(prog=f"mm {name}", description=description, allow_abbrev=False)
+    parser.add_argument("dir", nargs="?", default=".", metavar="DIR", help="the project's folder")
+    return _shared_options(parser)
+
+
+def parse(words: Sequence[str]) -> argparse.Namespace:
+    # argparse would read -acp as -a -c -p, and -prompt as -p rompt.
+    words = [f"-{word}" if word.partition("=")[0] in _ONE_DASH else word for word in words]
+    takes_value = ("--config", "--model", "--provider", "--permissions")
+    start = 0
+    while start < len(words) and words[start].partition("=")[0] in takes_value:
+        start += 1 if "=" in words[start] else 2
+    command = words.pop(start) if words[start : start + 1] and words[start] in SUBCOMMANDS else None
+    parser = main_parser() if not command else lsp_parser() if command == "lsp" else simple_parser(command)
+    for previous, word in zip(["", *words], words, strict=False):
+        if len(word) > 2 and word[0] == "-" and word[1:].isalpha() and previous not in ("-p", "--prompt"):
+            parser.error(f"unknown option {word}")
+    arguments = parser.parse_intermixed_args(words) if command == "lsp" else parser.parse_args(words)
+    if not command and arguments.json and arguments.prompt is None:
+        parser.error("--json goes with -p")
+    arguments.command = command
+    return arguments

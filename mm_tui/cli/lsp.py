@@ -1,0 +1,62 @@
+"""`mm lsp`: the lsp tool, with its fields as flags."""
+
+import re
+import sys
+from argparse import Namespace
+from typing import Any
+
+from mm_tui.agent.store import to_json
+from mm_tui.api.agent import Agent
+from mm_tui.api.lsp_service import ask_service, open_service
+from mm_tui.config.loading import Settings
+from mm_tui.tools.lsp import LspArguments
+from mm_tui.values.errors import UsageError
+from mm_tui.values.messages import ToolCall
+from mm_tui.values.results import Problems
+from mm_tui.values.words import printable
+
+
+async def run(settings: Settings, arguments: Namespace) -> int:
+    async with open_service(settings, force=arguments.force, for_a_person=True) as agent:
+        for warning in agent.warnings:
+            print(printable(f"[warning: {warning}]"), file=sys.stderr)
+        fields = _fields(agent, arguments)
+        if "lsp" in agent.parts.tools:
+            job = agent.parts.runner.read(ToolCall("", "lsp", to_json(fields).decode()))
+            if job.result:
+                raise UsageError(
+                    job.result.text.removeprefix("error: ").partition(". Use {")[0] + "; see mm lsp --help"
+                )
+        result = await ask_service(agent, fields, for_a_person=True)
+        text = printable(result.text) if sys.stdout.isatty() else result.text
+        print(to_json(result).decode() if arguments.json else text, flush=True)
+    problems = result.data.diagnostics if isinstance(result.data, Problems) else ()
+    return int(result.status != "done" or bool(result.partial) or any(p.severity == "error" for p in problems))
+
+
+def _fields(agent: Agent, arguments: Namespace) -> dict[str, Any]:
+    given = {name: value for name in LspArguments.__struct_fields__ if (value := getattr(arguments, name)) is not None}
+    action, words = arguments.action, list(arguments.words)
+    slots = {"rename": ["symbol", "new_name"], "move": ["path", "new_name"], "code_actions": ["line"]}.get(
+        action, ["symbol"]
+    )
+    slots = [slot for slot in ([] if action == "diagnostics" else slots) if slot not in given]
+
+    def is_path(word: str) -> bool:
+        name = re.sub(r"(:\d+){1,2}$", "", word)
+        if len(words) > len(slots) and not any(_exists(agent, other) for other in words):
+            return True
+        return "/" in name or agent.parts.pool.knows(name) or _exists(agent, name, folder_too=len(words) > len(slots))
+
+    if action != "move" and "path" not in given and (path := next(filter(is_path, words), None)):
+        given["path"] = words.pop(words.index(path))
+        if re.search(r":\d+:\d+$", path) and len(words) < len(slots):
+            slots = slots[1:]  # a position needs no name
+    if len(words) > len(slots):
+        raise UsageError(f"mm lsp {action} does not know what to do with {words[-1]}; see mm lsp --help")
+    return given | dict(zip(slots, words, strict=False))
+
+
+def _exists(agent: Agent, word: str, *, folder_too: bool = True) -> bool:
+    file = agent.cwd / word
+    return file.exists() if folder_too else bool(file.suffix) and file.is_file()

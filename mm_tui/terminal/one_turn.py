@@ -1,0 +1,36 @@
+"""`mm -p`: one turn, with nobody to ask."""
+
+import sys
+
+from mm_tui.agent.store import to_json
+from mm_tui.api.agent import Agent
+from mm_tui.terminal.printing import Printer
+from mm_tui.values.errors import MmError
+from mm_tui.values.events import CallEnded, Event, Notice
+
+
+async def run(agent: Agent, prompt: str, piped: str, *, as_json: bool) -> int:
+    printer = Printer(sys.stdout, sys.stderr)
+    was_refused = False
+
+    async def hear(event: Event) -> None:
+        nonlocal was_refused
+        was_refused |= isinstance(event, CallEnded) and event.result.status == "denied"
+        if as_json:
+            sys.stdout.buffer.write(to_json(event) + b"\n")
+            sys.stdout.buffer.flush()
+        else:
+            await printer.emit(event)
+
+    async with agent:
+        try:
+            model = agent.model or await agent.find_model(printer.emit)
+            agent.warnings += await model.inspect() if not (model.name and model.context_window) else []
+            printer.banner(agent)
+            ending = await agent.complete(prompt, pasted=piped, on_event=hear)
+        except MmError as error:
+            printer.end_answer()
+            if as_json:
+                await hear(Notice(str(error), "error"))
+            raise
+    return 0 if ending.stop_reason == "end_turn" and not was_refused else 1

@@ -1,0 +1,56 @@
+"""Events as lines of text."""
+
+from typing import TextIO
+
+from mm_tui.api import wording
+from mm_tui.api.agent import Agent
+from mm_tui.tools.reports import verdict_lines
+from mm_tui.values import events
+from mm_tui.values.results import ToolResult
+from mm_tui.values.words import encodable, printable
+
+
+class Printer:
+    """The answer goes to `answer`, and all else to `trail`. They may be one stream."""
+
+    def __init__(self, answer: TextIO, trail: TextIO) -> None:
+        self._answer, self._trail = answer, trail
+        self._is_mid_line = False
+        self._was_terminal = answer.isatty()
+
+    def line(self, text: str) -> None:
+        self.end_answer()
+        print(printable(text), file=self._trail, flush=True)
+
+    def end_answer(self) -> None:
+        if self._is_mid_line:
+            self._is_mid_line = False
+            print(file=self._answer, flush=True)
+
+    def banner(self, agent: Agent) -> None:
+        for line in (*wording.warning_lines(agent), wording.banner(agent)):
+            self.line(line)
+
+    async def emit(self, event: events.Event) -> None:
+        match event:
+            case events.TextDelta(text=text) if text:
+                self._answer.write(printable(text.replace("\r", "")) if self._was_terminal else encodable(text))
+                self._answer.flush()
+                self._is_mid_line = not text.endswith("\n")
+            case events.ReplyEnded():
+                self.end_answer()
+            case events.CallStarted():
+                self.line(wording.tool_line(event))
+            case events.CallEnded():
+                self._outcome(event.result)
+            case events.Notice():
+                self.line(f"[{event.text}]" if event.level == "info" else f"[{event.level}: {event.text}]")
+            case events.TurnEnded():
+                self.line(wording.recap_line(event.recap))
+
+    def _outcome(self, result: ToolResult) -> None:
+        if result.status != "done":
+            self.line(f"   {wording.outcome(result) if result.data else wording.one_line(result.text, 300)}")
+        elif result.verdict:
+            for line in verdict_lines(result.verdict, applied=True)[:6]:
+                self.line(f"   {line}")

@@ -1,0 +1,142 @@
+"""What a tool is. Preparing a call has no effect and gives a plan, on which permission is decided."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Awaitable, Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Any, ClassVar, Generic, TypeVar
+
+import msgspec
+from msgspec import inspect
+
+from mm_tui.lsp.pool import Pool
+from mm_tui.values.changes import ChangeSet, Verdict
+from mm_tui.values.messages import ToolSpec
+from mm_tui.values.results import ToolKind, ToolResult
+from mm_tui.workspace.workspace import Workspace
+
+MAX_RESULT_BYTES = 50_000
+Progress = Callable[[str], Awaitable[None]]
+"""Takes the output of a running call."""
+Staged = Mapping[str, str | None]
+"""Files as the earlier edits of the same reply leave them."""
+
+
+class Arguments(msgspec.Struct, frozen=True, kw_only=True):
+    pass
+
+
+A = TypeVar("A")
+
+
+@dataclass(frozen=True)
+class Action:
+    """A plan to read or to run something. It may lead on to a change, which needs its own permission."""
+
+    kind: ToolKind
+    run: Callable[[Progress], Awaitable["ToolResult | Proposal"]]
+    command: str = ""
+    """The shell command, for the rules to judge."""
+    detail: str = ""
+    """What a person should see before allowing it, if the title does not say."""
+
+
+@dataclass(frozen=True)
+class Proposal:
+    """A plan to change files."""
+
+    change: ChangeSet
+    summary: str
+    """What the model is told once all of it is applied."""
+    verdict: Verdict | None = None
+    """If preparing it took a check already."""
+    objections: tuple[str, ...] = ()
+    """It is refused for these, unless a person overrules them."""
+    partial: tuple[str, ...] = ()
+    preview_only: bool = False
+
+
+@dataclass
+class Context:
+    """What the tools of one conversation share."""
+
+    workspace: Workspace
+    pool: Pool
+    may_read: Callable[[str], bool] = lambda path: True
+    """Whether a file can be shown to the model without asking."""
+    denied: Callable[[str], bool] = lambda path: False
+    free_to_read: set[str] = field(default_factory=set)
+    """Files outside the project that the user or mm itself has named."""
+    known: dict[str, int] = field(default_factory=dict)
+    """The hash of each file as the model last saw it."""
+    result_bytes: int = MAX_RESULT_BYTES
+    """Less for a model with a small context."""
+
+    async def read(self, path: str, staged: Staged) -> str | None:
+        return staged[path] if path in staged else await self.workspace.files.read(path)
+
+
+class Tool(ABC, Generic[A]):
+    name: str
+    description: str
+    arguments: type[A]
+    synonyms: ClassVar[Mapping[str, str]] = {}
+    """Field names that models use, and the field that each can only mean."""
+    joins_edits = False
+    """Consecutive calls of such tools make one change."""
+
+    def __init__(self, context: Context) -> None:
+        self.context, self.project = context, context.workspace.project
+
+    @abstractmethod
+    def kind(self, arguments: A) -> ToolKind: ...
+
+    @abstractmethod
+    def title(self, arguments: A) -> str: ...
+
+    @abstractmethod
+    async def prepare(self, arguments: A, staged: Staged) -> Action | Proposal:
+        """Raises `ToolError` if the call cannot work."""
+
+    def reads(self, arguments: A) -> list[str]:
+        """The files that the call names and looks into. These are cleared before it is prepared."""
+        return []
+
+    def short(self, path: str) -> str:
+        """A path as the model spelt it, less the project's folder."""
+        return path.removeprefix(f"{self.project.root}/")
+
+    def mend(self, fields: dict[str, Any]) -> dict[str, Any]:
+        """Put right what a small model got wrong, where it can mean only one thing."""
+        return fields
+
+    def parameters(self) -> dict[str, Any]:
+        """As short as JSON Schema allows, since a local model reads it at some 40 tokens a second."""
+        info = inspect.type_info(self.arguments)
+        assert isinstance(info, inspect.StructType)
+        properties = {field.name: _schema(field.type) for field in info.fields}
+        return {"type": "object", "properties": properties, "required": [f.name for f in info.fields if f.required]}
+
+    def spec(self) -> ToolSpec:
+        return ToolSpec(self.name, self.description, self.parameters())
+
+
+def _schema(kind: inspect.Type) -> dict[str, Any]:
+    if isinstance(kind, inspect.UnionType):
+        return _schema(next(t for t in kind.types if not isinstance(t, inspect.NoneType)))
+    if isinstance(kind, inspect.LiteralType):
+        return {"type": "string", "enum": list(kind.values)}
+    names = {
+        inspect.StrType: "string",
+        inspect.IntType: "integer",
+        inspect.FloatType: "number",
+        inspect.BoolType: "boolean",
+    }
+    return {"type": names[type(kind)]}
+
+
+def fitting(lines: list[str], budget: int) -> int:
+    """How many of the lines fit in so many bytes; at least one."""
+    for number, line in enumerate(lines):
+        if (budget := budget - len(line.encode(errors="replace")) - 1) < 0:
+            return max(1, number)
+    return len(lines)

@@ -1,0 +1,116 @@
+"""Replaces a piece of text, or a whole definition, in a file."""
+
+import re
+from difflib import get_close_matches
+
+from mm_tui.tools.base import Arguments, Proposal, Staged, Tool
+from mm_tui.tools.read_file import missing
+from mm_tui.values.changes import ChangeSet, Edit, FileChange, edited
+from mm_tui.values.errors import ToolError
+from mm_tui.values.results import ToolKind
+from mm_tui.values.words import encodable, shorten
+from mm_tui.workspace.diff import trimmed
+from mm_tui.workspace.text import Text, split_lines, with_line_endings_of
+
+_PLACES_SHOWN = 5
+
+
+class EditArguments(Arguments, frozen=True, kw_only=True):
+    path: str
+    old_text: str = ""
+    new_text: str
+    replace_all: bool = False
+    symbol: str = ""
+
+
+class EditFile(Tool[EditArguments]):
+    name = "edit_file"
+    description = "Replace old_text (exact, unique), or the whole definition of symbol, with new_text."
+    arguments = EditArguments
+    synonyms = {"old": "old_text", "new": "new_text", "old_string": "old_text", "new_string": "new_text"}
+    joins_edits = True
+
+    def kind(self, arguments: EditArguments) -> ToolKind:
+        return "edit"
+
+    def title(self, arguments: EditArguments) -> str:
+        return f"{self.short(arguments.path)} {'' if arguments.old_text else arguments.symbol}".strip()
+
+    def reads(self, arguments: EditArguments) -> list[str]:
+        return [self.project.path_of(arguments.path)]
+
+    async def prepare(self, arguments: EditArguments, staged: Staged) -> Proposal:
+        path = self.project.path_of(arguments.path)
+        if (before := await self.context.read(path, staged)) is None:
+            raise missing(self.project, path)
+        if arguments.old_text:
+            spans = _matches(path, before, arguments)
+        elif arguments.symbol:
+            spans = [await self._definition(path, before, arguments, staged)]
+        else:
+            raise ToolError("give old_text, the exact text to replace; or symbol, the definition to replace")
+        new_text = encodable(arguments.new_text if arguments.old_text else arguments.new_text.rstrip("\r\n"))
+        edits = [_edit(path, before, start, end, new_text) for start, end in spans]
+        if (after := edited(before, edits)) == before:
+            raise ToolError("new_text is the same as the text that it would replace")
+        summary = f"edited {path}" + (f" in {len(edits)} places" if len(edits) > 1 else "")
+        return Proposal(ChangeSet(f"edit {path}", (FileChange(path, before, after),)), summary)
+
+    async def _definition(self, path: str, before: str, arguments: EditArguments, staged: Staged) -> tuple[int, int]:
+        from mm_tui.lsp.definitions import lines_of
+
+        texts = {name: text for name, text in staged.items() if text is not None} | {path: before}
+        _, first, last = await lines_of(self.context.pool, arguments.symbol, path, texts, to_replace=True)
+        text = Text(before)
+        head = text.line(first - 1)
+        # The indentation stays if the new text comes without it.
+        indent = 0 if arguments.new_text[:1] in (" ", "\t") else len(head) - len(head.lstrip())
+        return text.offset(first - 1, indent), text.offset(last - 1, len(text.line(last - 1)))
+
+
+def _edit(path: str, before: str, start: int, end: int, new_text: str) -> Edit:
+    """Lines that stay keep their own ending, and bytes that the model could not see stay as they are."""
+    old = before[start:end]
+    own = {encodable(line.rstrip("\r\n")): line for line in reversed(split_lines(old)) if line[-1] in "\r\n"}
+    lines = split_lines(with_line_endings_of(old if "\n" in old else before, new_text))
+    text = "".join(own.get(line.rstrip("\r\n"), line) if line[-1] in "\r\n" else line for line in lines)
+    if encodable(old) == old or "\ufffd" not in text:
+        return Edit(start, end, text)
+    inner = trimmed(encodable(old), Edit(0, len(old), encodable(text)))
+    if "\ufffd" in inner.text:
+        raise ToolError(f"this would lose bytes of {path} that are not UTF-8; edit the text around them")
+    return Edit(start + inner.start, start + inner.end, inner.text)
+
+
+def _matches(path: str, before: str, arguments: EditArguments) -> list[tuple[int, int]]:
+    # The model sees neither carriage returns nor bytes that are not UTF-8.
+    lines = re.split(r"\r?\n", encodable(arguments.old_text))
+    pattern = re.compile(r"(?:\r\n?|\n)".join(map(re.escape, lines)))
+    seen = encodable(before)
+    spans = [match.span() for match in pattern.finditer(seen)]
+    if len(spans) == 1 and (overlap := pattern.search(seen, spans[0][0] + 1 + seen.startswith("\r\n", spans[0][0]))):
+        spans += [] if arguments.replace_all else [overlap.span()]
+    text = Text(seen)
+    if not spans:
+        raise ToolError(f"old_text is not in {path}, so nothing was changed{_nearest(text, lines)}")
+    if len(spans) > 1 and not arguments.replace_all:
+        numbers = [text.position(start)[0] for start, _ in spans[:_PLACES_SHOWN]]
+        places = "".join(f"\n{path}:{number + 1}  {shorten(text.line(number).strip(), 200)}" for number in numbers)
+        raise ToolError(
+            f"old_text is in {path} {len(spans)} times, so nothing was changed; add the lines around it, "
+            f"or set replace_all{places}"
+        )
+    return spans
+
+
+def _nearest(text: Text, wanted: list[str]) -> str:
+    offset, longest = max(enumerate(line.strip()[:200] for line in wanted), key=lambda pair: len(pair[1]))
+    numbers: dict[str, int] = {}
+    for number in range(min(len(text.line_starts), 20_000)):
+        numbers.setdefault(text.line(number).strip()[:200], number)
+    places = []
+    for close in get_close_matches(longest, numbers, 2, 0.5):
+        first = max(0, numbers[close] - offset)
+        lines = (shorten(text.line(number), 300) for number in range(first, first + min(len(wanted), 12)))
+        places.append("\n".join([f"from line {first + 1}:", *lines]))
+    return ". The nearest text is " + "\nand ".join(places) if places else "; read the file again"

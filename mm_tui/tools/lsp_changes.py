@@ -1,0 +1,74 @@
+"""The actions of the `lsp` tool that change files. Each ends in a proposal."""
+
+from mm_tui.lsp import refactorings, renaming
+from mm_tui.lsp.inquiry import Inquiry, inquire
+from mm_tui.lsp.locating import only_one
+from mm_tui.tools.base import Action, Context, Progress, Proposal
+from mm_tui.tools.lsp import LspArguments
+from mm_tui.tools.lsp_queries import Query
+from mm_tui.tools.reports import listed, place_line, tally
+from mm_tui.values.changes import ChangeSet
+from mm_tui.values.errors import ToolError
+from mm_tui.values.results import ToolResult
+
+_MENTIONS_LISTED = 15
+
+
+async def propose(context: Context, arguments: LspArguments) -> Action | Proposal:
+    if arguments.action != "code_actions" and not arguments.new_name:
+        raise ToolError(f"{arguments.action} needs new_name")
+    step = {"rename": _rename, "move": _move, "code_actions": _pick}[arguments.action]
+    return await inquire(context.pool, lambda inquiry: step(context, inquiry, arguments), exclusive=True)
+
+
+def _summary(heading: str, change: ChangeSet) -> str:
+    return f"{heading}: " + "\n".join(tally(change))
+
+
+async def _rename(context: Context, inquiry: Inquiry, arguments: LspArguments) -> Action | Proposal:
+    targets = await Query(context, inquiry, arguments).targets()
+    target = only_one(inquiry, targets, "nothing was changed. Ask again with path and line, or with one of these names")
+    result = await renaming.rename(inquiry, target, arguments.new_name)
+    lines = [_summary(f"{'renamed' if arguments.apply else 'would rename'} to {arguments.new_name}", result.change)]
+    if mentions := [place_line(location) for location in result.mentions]:
+        lines += [
+            f"{len(mentions)} mention(s) left in comments, strings and other files:",
+            *listed(mentions, _MENTIONS_LISTED),
+        ]
+    return Proposal(
+        result.change, "\n".join(lines), result.verdict, result.objections, result.doubts, not arguments.apply
+    )
+
+
+async def _move(context: Context, inquiry: Inquiry, arguments: LspArguments) -> Action | Proposal:
+    if not arguments.path:
+        raise ToolError("move needs path, the file to move")
+    old, new = map(inquiry.project.path_of, (arguments.path, arguments.new_name))
+    change = await refactorings.move(inquiry, old, new)
+    summary = _summary(f"{'moved' if arguments.apply else 'would move'} {old} to {new}", change)
+    return Proposal(change, summary, partial=inquiry.doubts, preview_only=not arguments.apply)
+
+
+async def _pick(context: Context, inquiry: Inquiry, arguments: LspArguments) -> Action | Proposal:
+    span = await Query(context, inquiry, arguments).span()
+    actions = await refactorings.code_actions(inquiry, span)
+    if not arguments.pick or arguments.pick > len(actions):
+        raise ToolError(f"there are {len(actions)} code action(s) here; ask without pick to list them")
+    action = actions[arguments.pick - 1]
+    title = action["title"]
+    outcome = await refactorings.resolve(inquiry, span.path, action)
+    if isinstance(outcome, ChangeSet):
+        summary = _summary(f"{'applied' if arguments.apply else 'would apply'} {title!r}", outcome)
+        return Proposal(outcome, summary, partial=inquiry.doubts, preview_only=not arguments.apply)
+    if not arguments.apply:
+        raise ToolError(f"{title!r} is a command of the server and has no preview; set apply to run it")
+
+    async def run(progress: Progress) -> ToolResult | Proposal:
+        change = await inquire(
+            context.pool, lambda again: refactorings.run_command(again, span.path, outcome, title), exclusive=True
+        )
+        return (
+            Proposal(change, _summary(f"applied {title!r}", change)) if change.files else ToolResult(f"ran {title!r}")
+        )
+
+    return Action("execute", run, detail=f"{title} (the server's command {outcome['command']})")

@@ -1,0 +1,90 @@
+"""Reads a file, a part of it, one definition in it, or a folder."""
+
+import os
+from typing import Annotated
+
+from msgspec import Meta
+
+from mm_tui.tools.base import Action, Arguments, Progress, Staged, Tool, fitting
+from mm_tui.values.errors import ToolError
+from mm_tui.values.results import Excerpt, ToolKind, ToolResult
+from mm_tui.values.words import did_you_mean, shorten
+from mm_tui.workspace.project import Project
+from mm_tui.workspace.text import BOM, split_lines
+
+MAX_LINES = 2000
+MAX_LINE_LENGTH = 2000
+Count = Annotated[int, Meta(ge=0)]
+
+
+class ReadArguments(Arguments, frozen=True):
+    path: str = ""
+    offset: Count = 1
+    limit: Count = MAX_LINES
+    numbered: bool = False
+    symbol: str = ""
+
+
+def missing(project: Project, path: str) -> ToolError:
+    folder, name = os.path.split(path)
+    siblings = os.listdir(project.file(folder)) if project.file(folder).is_dir() else []
+    # Small models invent a folder for a file that lies at the top.
+    near = f"; did you mean {name}?" if folder and project.file(name).exists() else did_you_mean(name, siblings[:5000])
+    return ToolError(f"{path} does not exist{near}")
+
+
+class ReadFile(Tool[ReadArguments]):
+    name = "read_file"
+    description = "Read a file (offset, limit: lines), one symbol's definition, or a folder."
+    arguments = ReadArguments
+
+    def kind(self, arguments: ReadArguments) -> ToolKind:
+        return "read"
+
+    def title(self, arguments: ReadArguments) -> str:
+        start = f"from line {arguments.offset}" if arguments.offset > 1 else ""
+        return " ".join(filter(None, (self.short(arguments.path), arguments.symbol or start)))
+
+    def reads(self, arguments: ReadArguments) -> list[str]:
+        return [self.project.path_of(arguments.path)]
+
+    async def prepare(self, arguments: ReadArguments, staged: Staged) -> Action:
+        if not (arguments.path or arguments.symbol):
+            raise ToolError('give path: the file to read, or "." for the project\'s folder')
+        return Action("read", lambda progress: self._read(arguments, progress))
+
+    async def _read(self, arguments: ReadArguments, progress: Progress) -> ToolResult:
+        path = self.project.path_of(arguments.path)
+        first, limit = max(1, arguments.offset), arguments.limit or MAX_LINES
+        if arguments.symbol:
+            from mm_tui.lsp.definitions import lines_of
+
+            path, first, last = await lines_of(self.context.pool, arguments.symbol, arguments.path and path, {})
+            limit = last - first + 1
+        is_folder = os.path.isdir(self.project.file(path))
+        lines = self._listing(path) if is_folder else await self._lines(path)
+        if first > max(1, len(lines)):
+            raise ToolError(f"{path} ends at line {len(lines)}")
+        shown = [shorten(line.rstrip("\r\n"), MAX_LINE_LENGTH) for line in lines[first - 1 : first - 1 + limit]]
+        if arguments.numbered:
+            shown = [f"{number}\t{line}" for number, line in enumerate(shown, first)]
+        shown = shown[: fitting(shown, self.context.result_bytes - 200)]
+        last = first + len(shown) - 1
+        text = "\n".join(shown) if lines else f"[{path} is empty]"
+        if arguments.symbol and len(shown) == limit:
+            text = f"[{path}, lines {first}-{last}]\n{text}"
+        elif last < len(lines):
+            text += f"\n[lines {first}-{last} of {len(lines)}; go on with offset {last + 1}]"
+        return ToolResult(text, data=Excerpt(path, first, len(shown)))
+
+    async def _lines(self, path: str) -> list[str]:
+        if (text := await self.context.workspace.files.read(path)) is None:
+            raise missing(self.project, path)
+        if "\0" in text[:8000]:
+            raise ToolError(f"{path} is a binary file, or text that is not UTF-8")
+        self.context.known[path] = hash(text)
+        return split_lines(text.removeprefix(BOM))
+
+    def _listing(self, path: str) -> list[str]:
+        with os.scandir(self.project.file(path)) as entries:
+            return sorted(entry.name + "/" * entry.is_dir() for entry in entries if entry.name != ".git")

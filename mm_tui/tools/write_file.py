@@ -1,0 +1,42 @@
+"""Creates a file, or replaces one that the model has read."""
+
+from mm_tui.tools.base import Arguments, Proposal, Staged, Tool
+from mm_tui.values.changes import ChangeSet, FileChange
+from mm_tui.values.errors import ToolError
+from mm_tui.values.results import ToolKind
+from mm_tui.values.words import encodable
+from mm_tui.workspace.text import BOM, split_lines, with_line_endings_of
+
+
+class WriteArguments(Arguments, frozen=True):
+    path: str
+    content: str
+
+
+class WriteFile(Tool[WriteArguments]):
+    name = "write_file"
+    description = "Create a file, or replace one you have read."
+    arguments = WriteArguments
+    synonyms = {"text": "content", "contents": "content"}
+    joins_edits = True
+
+    def kind(self, arguments: WriteArguments) -> ToolKind:
+        return "edit"
+
+    def title(self, arguments: WriteArguments) -> str:
+        return self.short(arguments.path)
+
+    async def prepare(self, arguments: WriteArguments, staged: Staged) -> Proposal:
+        path = self.project.path_of(arguments.path)
+        before, after = await self.context.read(path, staged), encodable(arguments.content)
+        if before and path not in staged:
+            if path not in self.context.known:
+                raise ToolError(f"{path} exists; read it before replacing it, or use edit_file")
+            if self.context.known[path] != hash(before):
+                raise ToolError(f"{path} changed since you read it; read it again")
+        if before:
+            if encodable(before) != before and "\ufffd" in after:
+                raise ToolError(f"{path} has bytes that are not UTF-8, which this would lose; use edit_file")
+            after = BOM * before.startswith(BOM) + with_line_endings_of(before, after.removeprefix(BOM))
+        summary = f"{'created' if before is None else 'wrote'} {path}: {len(split_lines(after))} line(s)"
+        return Proposal(ChangeSet(f"write {path}", (FileChange(path, before, after),)), summary)
