@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable
 
 REDACTED = "[redacted key]"
+_SHORTEST_KEY = 8  # local servers take placeholders such as "x" or "ollama", which are words too
 _SURROGATES = re.compile("[\ud800-\udfff]")
 _ESCAPES = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(?:\x07|\x1b\\))")
 # Control characters but tab and newline, the marks that reorder text, and bytes that were not UTF-8.
@@ -27,6 +28,13 @@ def printable(text: str) -> str:
 def without_escapes(output: str) -> str:
     """A command's output without its colours and cursor movements."""
     return _ESCAPES.sub("", output)
+
+
+def without_keys(text: str, keys: Iterable[str]) -> str:
+    for key in map(str.strip, keys):
+        if len(key) >= _SHORTEST_KEY:
+            text = text.replace(key, REDACTED)
+    return text
 
 
 def shorten(text: str, limit: int) -> str:
