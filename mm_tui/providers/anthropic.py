@@ -3,9 +3,9 @@
 import json
 from collections.abc import Sequence
 
-from msgspec import Struct, convert, field
+from msgspec import Struct, field
 
-from mm_tui.providers.coding import Json, dumps
+from mm_tui.providers.coding import Json, decoded, dumps
 from mm_tui.providers.draft import Draft, DraftCall
 from mm_tui.providers.presets import Preset
 from mm_tui.providers.wire import StreamedError, laid_out
@@ -98,7 +98,7 @@ class Reader:
     def read(self, data: str) -> None:
         if data == "[DONE]":  # from a gateway
             return
-        event = convert(json.loads(data), _Event)
+        event = decoded(data, _Event)
         if event.error:
             raise StreamedError
         if event.type == "message_start" and event.message:

@@ -1,12 +1,11 @@
 """Chat completions, which nearly every server speaks, each a little differently."""
 
-import json
 from collections.abc import Sequence
 from typing import Any
 
-from msgspec import Struct, convert
+from msgspec import Struct
 
-from mm_tui.providers.coding import Json, dig, dumps, parsed
+from mm_tui.providers.coding import Json, decoded, dig, dumps, parsed
 from mm_tui.providers.draft import Draft, DraftCall
 from mm_tui.providers.presets import Preset
 from mm_tui.providers.wire import StreamedError, data_url
@@ -122,7 +121,7 @@ class Reader:
             if not draft.stop_reason and all(parsed("".join(call.arguments)) is not None for call in draft.calls):
                 draft.stop_reason = "end_turn"
             return
-        chunk = convert(json.loads(data), _Chunk)
+        chunk = decoded(data, _Chunk)
         if chunk.error or chunk.object == "error":
             raise StreamedError
         if usage := chunk.usage:

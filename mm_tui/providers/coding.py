@@ -1,17 +1,28 @@
-"""JSON to and from the wire. The standard module does it, since msgspec raises on a lone surrogate."""
+"""JSON to and from the wire. msgspec raises on a lone surrogate, so the standard module does what is not hot."""
 
 import json
-from typing import Any
+from typing import Any, TypeVar
+
+import msgspec
 
 from mm_tui.values.words import encodable
 
 Json = dict[str, Any]
+_Shape = TypeVar("_Shape")
 
 _encode = json.JSONEncoder(ensure_ascii=False, allow_nan=False, separators=(",", ":")).encode
 
 
 def dumps(value: object) -> str:
     return encodable(_encode(value))
+
+
+def decoded(text: str, shape: type[_Shape]) -> _Shape:
+    """Raises `ValueError`."""
+    try:
+        return msgspec.json.decode(text, type=shape)
+    except msgspec.DecodeError:
+        return msgspec.convert(json.loads(text), shape)
 
 
 def cleaned(value: Any) -> Any:

@@ -1,7 +1,6 @@
 """The address of a model server, and its key."""
 
 import os
-from collections.abc import Iterable
 from ipaddress import ip_address
 from urllib.parse import urlsplit
 
@@ -10,9 +9,9 @@ from msgspec import Struct
 from mm_tui.config.schema import Config, ProviderName
 from mm_tui.providers.presets import PRESETS, Preset
 from mm_tui.values.errors import ModelError, UsageError
+from mm_tui.values.words import without_keys
 
 _ROUTES = ("/chat/completions", "/responses", "/messages")
-_SHORTEST_SECRET = 8  # local servers take placeholders such as "x" or "ollama", which are words too
 
 
 class Endpoint(Struct, frozen=True):
@@ -91,10 +90,3 @@ def _base_of(url: str, preset: Preset) -> str:
 def key_variables(config: Config) -> frozenset[str]:
     """The environment variables that may hold a model's key."""
     return frozenset(filter(None, [config.api_key_env, *(preset.key_variable for preset in PRESETS.values())]))
-
-
-def without_keys(text: str, keys: Iterable[str]) -> str:
-    for key in map(str.strip, keys):
-        if len(key) >= _SHORTEST_SECRET:
-            text = text.replace(key, "[key]")
-    return text

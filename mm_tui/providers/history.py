@@ -94,7 +94,9 @@ class Encoder:
             yield from self._wire.assistant(replace(reply, text=_or_nothing(reply.text)), self._preset)
         elif self._in_words:
             yield from self._wire.assistant(Reply(reply.text + text_calls.calls_in_words(calls)), self._preset)
-            told = map(text_calls.result_in_words, calls, (result.text for result in results))
+            told = list(map(text_calls.result_in_words, calls, (result.text for result in results)))
+            if not self._preset.native_tools:
+                told.append(text_calls.AFTER_RESULTS)
             yield self._wire.user("\n\n".join(told), ())
         else:
             yield from self._wire.assistant(replace(reply, calls=calls), self._preset)

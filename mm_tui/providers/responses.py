@@ -1,11 +1,10 @@
 """OpenAI's Responses protocol, with nothing stored on the server."""
 
-import json
 from collections.abc import Sequence
 
-from msgspec import Struct, convert, field
+from msgspec import Struct, field
 
-from mm_tui.providers.coding import Json
+from mm_tui.providers.coding import Json, decoded
 from mm_tui.providers.draft import Draft, DraftCall
 from mm_tui.providers.presets import Preset
 from mm_tui.providers.wire import StreamedError, data_url, laid_out
@@ -95,7 +94,7 @@ class Reader:
     def read(self, data: str) -> None:
         if data == "[DONE]":  # from a gateway
             return
-        event = convert(json.loads(data), _Event)
+        event = decoded(data, _Event)
         if event.error or event.type in ("error", "response.failed"):
             raise StreamedError
         self._draft.begun |= event.type.startswith("response.")

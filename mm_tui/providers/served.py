@@ -119,10 +119,9 @@ class ServedModel:
 
     async def _exchange(self, body: bytes, draft: Draft, emit: Emit) -> Reply:
         wire, tracer = self._dialect.wire, self._tracer
-        batches = self._transport.events(self._endpoint.url + wire.ROUTE, body)
         name = await tracer.request(f"{self._endpoint}{wire.ROUTE}", body, emit) if tracer else ""
         try:
-            await stream(batches, wire.Reader(draft), draft, self._endpoint, emit)
+            await stream(self._transport, self._endpoint, wire, body, draft, emit)
         except (ModelError, asyncio.CancelledError) as error:
             if tracer:
                 await tracer.outcome(name, error, emit)

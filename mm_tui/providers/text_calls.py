@@ -17,6 +17,9 @@ BARE_OPENINGS = tuple(
 )
 """How a reply that is only a call begins, white space aside."""
 
+AFTER_RESULTS = "Use this result to answer me in plain words, or make the next call."
+"""Without it, a small model makes the same call again."""
+
 _decode_prefix = json.JSONDecoder(strict=False).raw_decode
 
 

@@ -10,11 +10,10 @@ from pathlib import Path
 
 from msgspec import to_builtins
 
-from mm_tui.providers.endpoint import without_keys
 from mm_tui.providers.failures import Failure
 from mm_tui.values.events import Emit, Notice
 from mm_tui.values.messages import Reply
-from mm_tui.values.words import encodable
+from mm_tui.values.words import encodable, without_keys
 
 _serials = count(1)
 

@@ -4,8 +4,10 @@ import asyncio
 import json
 import sys
 import time
-from collections.abc import AsyncGenerator, AsyncIterator, Callable, Mapping
+from collections import deque
+from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
 from contextlib import aclosing, asynccontextmanager
+from functools import lru_cache
 from typing import Any, BinaryIO
 
 from mm_tui.providers import failures
@@ -19,6 +21,7 @@ import httpx  # noqa: E402
 from httpx_sse import EventSource  # noqa: E402
 
 _ANTHROPIC_VERSION = "2023-06-01"
+_HEADERS = {"user-agent": f"mm/{VERSION}", "content-type": "application/json", "accept": "*/*"}
 _MAX_BODY = 20_000_000
 _DOWNLOAD_PIECE = 1 << 20
 _QUESTION_SECONDS = 5
@@ -27,9 +30,12 @@ _SILENCE_SECONDS = 1800
 _HOSTED_SILENCE_SECONDS = 600
 
 # Waking for each event of a fast stream costs several times what the event does.
-_PAUSE_SECONDS = 0.025
-_SHORT_REPLY_EVENTS = 100
-_FULL_READ_EVENTS = 100
+_PAUSE_SECONDS = 0.03
+_SHORT_REPLY_PIECES = 100
+_FULL_READ_PIECES = 100  # a read that takes this many gains nothing from a pause
+_SAMPLE_PIECES = 20
+
+_parsed_url = lru_cache(httpx.URL)
 
 
 class Transport:
@@ -45,9 +51,8 @@ class Transport:
             self._credentials = {"authorization": f"Bearer {key}"} if key else {}
         try:
             self._client = httpx.AsyncClient(
-                headers={"user-agent": f"mm/{VERSION}", "content-type": "application/json"},
                 follow_redirects=follow_redirects,
-                timeout=httpx.Timeout(self._silence, connect=10),
+                timeout=httpx.Timeout(None, connect=10, read=self._silence),
                 limits=httpx.Limits(keepalive_expiry=60),
                 # Loading the certificates takes 25 ms, and plain HTTP that follows no redirect never needs them.
                 verify=follow_redirects or endpoint.url.startswith("https:"),
@@ -76,7 +81,7 @@ class Transport:
 
     async def download(self, url: str, file: BinaryIO, on_progress: Callable[[int], None]) -> None:
         """Goes on from the file's position. Reports how many bytes it holds."""
-        headers = self._credentials | {"range": f"bytes={file.tell()}-", "accept-encoding": "identity"}
+        headers = self._credentials | {"range": f"bytes={file.tell()}-"}
         async with self._open("GET", url, None, headers) as response:
             if response.status_code != httpx.codes.PARTIAL_CONTENT:
                 file.truncate(file.seek(0))
@@ -84,53 +89,29 @@ class Transport:
                 file.write(piece)
                 on_progress(file.tell())
 
-    async def events(self, url: str, content: bytes) -> AsyncGenerator[list[str], None]:
-        """The data of each event in the answer to a POST, in batches of all that has arrived. Close it when done."""
-        arrived: list[str] = []
-        news = asyncio.Event()
-        hurried = False
-
-        async def read() -> None:
-            nonlocal hurried
-            async with self._open("POST", url, content, self._credentials) as response:
-                if "text/event-stream" not in response.headers.get("content-type", ""):
-                    arrived.append(await _body(response))
-                    return
-                async with aclosing(EventSource(response).aiter_sse()) as stream:
-                    async for event in stream:
-                        if hurried:
-                            await asyncio.sleep(_PAUSE_SECONDS)
-                            hurried = False
-                        if event.data:
-                            arrived.append(event.data)
-                            news.set()
-
-        # This side runs only when the reader waits for the network, which is what makes a batch.
-        reader = asyncio.create_task(read())
-        reader.add_done_callback(lambda _: news.set())
-        total, last_batch = 0, time.monotonic()
-        try:
-            while arrived or not reader.done():
-                await news.wait()
-                news.clear()
-                batch, now = arrived.copy(), time.monotonic()
-                arrived.clear()
-                total += len(batch)
-                fast = now - last_batch < len(batch) * _PAUSE_SECONDS / 2
-                hurried = fast and total > _SHORT_REPLY_EVENTS and len(batch) < _FULL_READ_EVENTS
-                last_batch = now
-                yield batch
-            reader.result()
-        finally:
-            if reader.cancel() or not reader.cancelled():
-                await asyncio.gather(reader, return_exceptions=True)
+    async def stream(
+        self, url: str, content: bytes, on_event: Callable[[str], None], on_lull: Callable[[], Awaitable[None]]
+    ) -> None:
+        """POSTs, and hands over the data of each event. `on_lull` comes when all that has arrived is handed over."""
+        async with self._open("POST", url, content, self._credentials) as response:
+            if "text/event-stream" not in response.headers.get("content-type", ""):
+                on_event(await _body(response))
+                return
+            assert isinstance(response.stream, httpx.AsyncByteStream)
+            response.stream = _Gathered(response.stream, on_lull)
+            async with aclosing(EventSource(response).aiter_sse()) as events:
+                async for event in events:
+                    if event.data:
+                        on_event(event.data)
 
     @asynccontextmanager
     async def _open(
         self, method: str, url: str, content: bytes | None, headers: Mapping[str, str]
     ) -> AsyncIterator[httpx.Response]:
         try:
-            async with self._client.stream(method, url, content=content, headers=headers) as response:
+            # `client.stream` would parse the address and merge defaults anew for each step.
+            request = httpx.Request(method, _parsed_url(url), content=content, headers={**_HEADERS, **headers})
+            async with aclosing(await self._client.send(request, stream=True)) as response:
                 if not response.is_success:
                     body = await _body(response)
                     raise failures.refused(self._endpoint, response.status_code, body, response.headers)
@@ -142,6 +123,53 @@ class Transport:
             raise failures.Failure(cause, "check that it is not stuck, and try again") from None
         except httpx.HTTPError:
             raise failures.cut_off(self._endpoint) from None
+
+
+class _Gathered(httpx.AsyncByteStream):
+    """A body in as few pieces as possible, so that the layers above run once for many events."""
+
+    def __init__(self, body: httpx.AsyncByteStream, on_lull: Callable[[], Awaitable[None]]) -> None:
+        self._body, self._on_lull = body, on_lull
+        self._pieces: list[bytes] = []
+        self._news = asyncio.Event()
+        self._should_pause = False
+        self._reader = asyncio.create_task(self._read())
+
+    async def _read(self) -> None:
+        try:
+            async for piece in self._body:
+                if self._should_pause:
+                    await asyncio.sleep(_PAUSE_SECONDS)
+                    self._should_pause = False
+                self._pieces.append(piece)
+                self._news.set()
+        finally:
+            self._news.set()
+
+    async def __aiter__(self) -> AsyncIterator[bytes]:
+        """Runs only when the reader waits for the network, and so finds all that one read has brought."""
+        total, arrivals = 0, deque[float](maxlen=_SAMPLE_PIECES)
+        while self._pieces or not self._reader.done():
+            await self._news.wait()
+            self._news.clear()
+            if pieces := self._pieces:
+                self._pieces, now = [], time.monotonic()
+                total += len(pieces)
+                arrivals.extend([now] * len(pieces))
+                is_fast = now - arrivals[0] < _SAMPLE_PIECES * _PAUSE_SECONDS / 2
+                self._should_pause = is_fast and total > _SHORT_REPLY_PIECES and len(pieces) < _FULL_READ_PIECES
+                yield b"".join(pieces)
+                await self._on_lull()
+        self._reader.result()
+
+    async def aclose(self) -> None:
+        try:
+            if self._reader.cancel():
+                await asyncio.wait([self._reader])
+            if not self._reader.cancelled():
+                self._reader.exception()  # or asyncio logs it as unheard, when the reply failed for another reason
+        finally:
+            await self._body.aclose()
 
 
 async def _body(response: httpx.Response) -> str:

@@ -1,6 +1,8 @@
 import socket
+from urllib.parse import urlsplit
 
-from mm_tui.providers.discovery import USUAL_ADDRESSES, Offer, discover
+from mm_tui.providers.discovery import Offer, discover
+from mm_tui.providers.presets import PRESETS
 from tests.support.model import ScriptedModel, hang, raw
 
 
@@ -26,5 +28,6 @@ async def test_ports_that_are_closed_stuck_or_something_else(server):
         assert await discover(addresses) == []
 
 
-def test_only_this_machine_is_searched():
-    assert [url.startswith("http://127.0.0.1:") for url in USUAL_ADDRESSES.values()] == [True] * 5
+def test_every_usual_address_that_is_searched_is_on_this_machine():
+    searched = [preset.base_url for preset in PRESETS.values() if preset.base_url and not preset.hosted]
+    assert {urlsplit(url).hostname for url in searched} == {"127.0.0.1"}

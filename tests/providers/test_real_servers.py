@@ -5,10 +5,21 @@ import os
 
 import pytest
 
+from mm_tui.providers.base import Request
 from mm_tui.values.errors import ContextOverflow
-from mm_tui.values.messages import Reply, UserMessage
+from mm_tui.values.events import ignore
+from mm_tui.values.messages import Reply, ToolSpec, UserMessage
 from tests.providers.kit import ask, results_for
 
+TOOLS = [
+    ToolSpec(
+        "read_file",
+        "Read a file.",
+        {"type": "object", "properties": {"path": {"type": "string"}}, "required": ["path"]},
+    )
+]
+SYSTEM = """You are a coding agent. Read a file once, then answer in plain words. Example:
+What is in a.txt? -> <tool_call>[{"name": "read_file", "arguments": {"path": "a.txt"}}]</tool_call>"""
 BRIEF = {"temperature": 0, "max_tokens": 80}
 
 
@@ -17,12 +28,13 @@ def given(variable):
 
 
 async def use_a_tool(model):
-    question = UserMessage("Read the file password.txt and tell me the password.")
-    first = await ask(model, question)
-    assert [call.name for call in first.calls] == ["read_file"]
-    assert "password.txt" in json.loads(first.calls[0].arguments)["path"]
-    second = await ask(model, question, first, *results_for(first, "The password is kiwi."))
-    assert "kiwi" in second.text
+    question = UserMessage("Which fruit is named in notes.txt?")
+    first = await model.reply(Request(SYSTEM, [question], TOOLS), ignore)
+    assert [call.name for call in first.calls] == ["read_file"], first
+    assert "notes.txt" in json.loads(first.calls[0].arguments)["path"]
+    history = [question, first, *results_for(first, "My favourite fruit is the kiwi.")]
+    second = await model.reply(Request(SYSTEM, history, TOOLS), ignore)
+    assert "kiwi" in second.text, second
     assert second.usage.input > first.usage.input > 0
 
 

@@ -25,8 +25,8 @@ async def test_each_request_and_reply_without_keys_and_unseen_by_git(server, con
     await ask(connect(trace=ON, api_key_env="MY_KEY"), UserMessage("env says sk-another-one"))
     texts = [file.read_text() for file in sorted(trace_folder(tmp_path).iterdir())]
     failure, _, reply, request = map(json.loads, texts)
-    assert (failure["body"], reply["text"]) == ("bad [key]", "Done")
-    assert request["body"]["messages"][-1]["content"] == "env says [key]"
+    assert (failure["body"], reply["text"]) == ("bad [redacted key]", "Done")
+    assert request["body"]["messages"][-1]["content"] == "env says [redacted key]"
     assert "sk-" not in "".join(texts)
     assert subprocess.check_output(["git", "status", "--porcelain"], cwd=tmp_path) == b""
 
