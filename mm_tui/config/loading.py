@@ -2,14 +2,14 @@
 
 import os
 from pathlib import Path
-from typing import Any, get_args
+from typing import Any
 
 import msgspec
 
 from mm_tui.config import trust
+from mm_tui.config.agent_files import Data, read_family, scripts
 from mm_tui.config.folders import AGENT_FILE, config_folder
-from mm_tui.config.reading import FileReader
-from mm_tui.config.schema import Config, Mode
+from mm_tui.config.schema import Config
 from mm_tui.values.errors import UsageError
 
 
@@ -25,6 +25,18 @@ class Settings(msgspec.Struct, frozen=True):
     ignored_file: Path | None
     """An agent file that was found in the project and is not trusted."""
     warnings: tuple[str, ...]
+    contents: dict[Path, Data] = {}
+    """Of those files and the other agents', as they stood when trust was checked."""
+
+    @property
+    def key_variables(self) -> set[str]:
+        """All that any of the files names: one that is overruled still holds a key."""
+        return {data["apiKeyEnv"] for data in self.contents.values() if data.get("apiKeyEnv")}
+
+    @property
+    def guarded_files(self) -> set[Path]:
+        """Whoever can write to one of these decides what mm runs."""
+        return set(self.contents).union(*(scripts(data, self.project) for data in self.contents.values()))
 
 
 def load(project: Path, named_file: Path | None = None, overrides: dict[str, Any] | None = None) -> Settings:
@@ -32,48 +44,60 @@ def load(project: Path, named_file: Path | None = None, overrides: dict[str, Any
     if not project.is_dir():
         raise UsageError(f"{project} is not a folder")
     project = project.resolve()
+    warnings: list[str] = []
+    files, ignored = _choose_files(project, named_file or os.environ.get("AGENT_CONFIG"), warnings)
 
-    own, found, ignored = config_folder() / AGENT_FILE, project / AGENT_FILE, None
-    files = [own] if own.exists() else []
-    warnings = []
-    if named := named_file or os.environ.get("AGENT_CONFIG"):
-        files.append(Path(named).expanduser().absolute())
-    elif found.exists() and found != own.resolve():
-        if trust.agent_file_is_trusted(project):
-            files.append(found)
-        else:
-            ignored = found
-            cause = "changed since it was trusted" if trust.folder_is_trusted(project) else "is not trusted"
-            warnings.append(f"{AGENT_FILE} {cause}, so it is ignored — read it, then run mm trust")
-
-    data: dict[str, Any] = {}
-    for file in dict.fromkeys(files):
-        data = _laid_over(data, _read(file, project, warnings))
+    data: Data = {}
+    contents: dict[Path, Data] = {}
+    for file in files:
+        contents |= read_family(file, project, warnings)
+        data = _laid_over(data, contents[file])
     data = _laid_over(data, overrides or {})
     if os.environ.get("AGENT_TRACE", "").lower() in ("true", "1", "yes"):
         data["trace"] = {"enabled": True}
-    return Settings(project, _as_config(data), tuple(files), trust.folder_is_trusted(project), ignored, tuple(warnings))
+    trusted = trust.folder_is_trusted(project)
+    return Settings(project, _as_config(data), files, trusted, ignored, tuple(dict.fromkeys(warnings)), contents)
 
 
-def _read(file: Path, project: Path, warnings: list[str]) -> dict[str, Any]:
+def _choose_files(project: Path, named: Path | str | None, warnings: list[str]) -> tuple[tuple[Path, ...], Path | None]:
+    """The files in force, and the one that is ignored."""
+    own, found = config_folder() / AGENT_FILE, project / AGENT_FILE
+    files = (own,) if own.exists() else ()
+    if named:
+        file = Path(os.path.expanduser(named)).absolute()
+        return (file,) if file.resolve() == own.resolve() else (*files, file), None
+    if not found.exists():
+        if found.with_suffix(".yml").exists():
+            warnings.append(f"agent.yml is not read — name it {AGENT_FILE}")
+        return files, None
+    if found.resolve() == own.resolve():
+        return files, None
+    if trust.agent_file_is_trusted(project):
+        return (*files, found), None
+    cause = "changed since it was trusted" if trust.folder_is_trusted(project) else "is not trusted"
+    warnings.append(f"{AGENT_FILE} {cause}, so it is ignored — read it, then run mm trust")
+    return files, found
 
-    reader = FileReader(file, str(file.relative_to(project) if file.is_relative_to(project) else file))
-    data = reader.read(Config)
-    warnings += reader.warnings
-    if "yolo" in data:
-        modes = ["allow" if data.pop("yolo") else "ask", data.get("permissions", "allow")]
-        data["permissions"] = min(modes, key=get_args(Mode).index)
-    return data
+
+def with_file(settings: Settings, file: Path | None) -> Settings:
+    """The settings of another agent: its own file, laid over its caller's."""
+    inherited = msgspec.to_builtins(settings.config, enc_hook=str) | {"agents": {}, "mcpServers": {}, "system": ""}
+    config = _as_config(_laid_over(inherited, settings.contents[file] if file else {}))
+    return msgspec.structs.replace(settings, config=config, warnings=())
 
 
-def _laid_over(below: dict[str, Any], above: dict[str, Any]) -> dict[str, Any]:
+def _laid_over(below: Data, above: Data) -> Data:
     below = dict(below)
-    if "provider" in above and below.get("provider", above["provider"]) != above["provider"]:
+    if "provider" in above and _provider(below) not in (None, above["provider"]):
         for key in ("baseUrl", "apiKeyEnv", "model", "contextWindow"):  # these described the other provider
             below.pop(key, None)
     if "baseUrl" in above and above["baseUrl"] != below.get("baseUrl"):
         below["apiKeyEnv"] = ""  # a key goes only to an address that was named together with it
-    return {**below, **{key: _merged(below.get(key), value, key in ("rules", "hooks")) for key, value in above.items()}}
+    return below | {key: _merged(below.get(key), value, key in ("rules", "hooks")) for key, value in above.items()}
+
+
+def _provider(data: Data) -> str | None:
+    return data.get("provider") or ("openai-compatible" if data.get("baseUrl") else None)
 
 
 def _merged(below: Any, above: Any, lists_add_up: bool) -> Any:
@@ -84,13 +108,5 @@ def _merged(below: Any, above: Any, lists_add_up: bool) -> Any:
     return above
 
 
-def with_file(settings: Settings, file: Path | None) -> Settings:
-    """The settings of another agent: its own file, laid over its caller's."""
-    warnings: list[str] = []
-    data = msgspec.to_builtins(settings.config, enc_hook=str) | {"agents": {}, "mcpServers": {}, "system": ""}
-    data = _laid_over(data, _read(file, settings.project, warnings) if file else {})
-    return msgspec.structs.replace(settings, config=_as_config(data), warnings=tuple(warnings))
-
-
-def _as_config(data: dict[str, Any]) -> Config:
+def _as_config(data: Data) -> Config:
     return msgspec.convert(data, Config, dec_hook=lambda kind, value: kind(value))

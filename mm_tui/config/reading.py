@@ -1,6 +1,7 @@
 """Reads YAML against a schema, so that each mistake names its file, line and key."""
 
-import shlex
+from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, NoReturn
 
@@ -8,6 +9,7 @@ import msgspec
 import yaml
 from msgspec import inspect
 
+from mm_tui.config import scalars
 from mm_tui.values.errors import UsageError
 from mm_tui.values.words import did_you_mean
 
@@ -15,11 +17,10 @@ MAX_BYTES = 1_000_000
 MAX_VALUES = 50_000  # aliases let a small file stand for billions
 MAX_DEPTH = 50
 _NULL = "tag:yaml.org,2002:null"
+_JSON_TAGS = [f"tag:yaml.org,2002:{name}" for name in ("null", "bool", "int", "float")]
 _STRICT_SECTIONS = ("rules", "hooks")  # a misspelt guard must not be skipped
-
-
-def _folded(key: str) -> str:
-    return key.lower().replace("_", "").replace("-", "")
+Keys = tuple[str, ...]
+Pair = tuple[yaml.Node, yaml.Node]
 
 
 class FileReader:
@@ -28,7 +29,6 @@ class FileReader:
     def __init__(self, path: Path, label: str) -> None:
         self.warnings: list[str] = []
         self._path, self._label = path, label
-        self._constructor = yaml.constructor.SafeConstructor()
         self._values = 0
 
     def read(self, schema: type[msgspec.Struct]) -> dict[str, Any]:
@@ -68,26 +68,26 @@ class FileReader:
             if depth > MAX_DEPTH:
                 raise UsageError(f"{self._label}: nested deeper than the limit of {MAX_DEPTH} levels")
 
-    def _where(self, node: yaml.Node, keys: tuple[str, ...]) -> str:
+    def _where(self, node: yaml.Node, keys: Keys) -> str:
         return f"{self._label}:{node.start_mark.line + 1}" + (f": {'.'.join(keys)}" if keys else "")
 
-    def _fail(self, node: yaml.Node, keys: tuple[str, ...], problem: str) -> NoReturn:
+    def _fail(self, node: yaml.Node, keys: Keys, problem: str) -> NoReturn:
         raise UsageError(f"{self._where(node, keys)}: {problem}")
 
-    def _value(self, node: yaml.Node, kind: inspect.Type, keys: tuple[str, ...]) -> Any:
+    def _count(self, keys: Keys) -> None:
         self._values += 1
         if self._values > MAX_VALUES or len(keys) > MAX_DEPTH:
-            raise UsageError(f"{self._label}: its aliases expand past {MAX_VALUES:,} values or {MAX_DEPTH} levels")
+            raise UsageError(f"{self._label}: it expands past the limit of {MAX_VALUES:,} values or {MAX_DEPTH} levels")
+
+    def _value(self, node: yaml.Node, kind: inspect.Type, keys: Keys) -> Any:
+        self._count(keys)
         match kind:
             case inspect.UnionType():
                 return self._value(node, next(t for t in kind.types if not isinstance(t, inspect.NoneType)), keys)
             case inspect.StructType():
                 return self._section(node, kind, keys)
             case inspect.DictType():
-                return {
-                    self._value(key, kind.key_type, keys): self._value(item, kind.value_type, (*keys, key.value))
-                    for key, item in self._pairs(node, keys)
-                }
+                return self._map(node, kind, keys)
             case inspect.VarTupleType():
                 items = node.value if isinstance(node, yaml.SequenceNode) else [node]
                 return [self._value(item, kind.item_type, (*keys, str(n + 1))) for n, item in enumerate(items)]
@@ -97,37 +97,50 @@ class FileReader:
                 return self._value(node, inspect.VarTupleType(kind), keys)
         if not isinstance(node, yaml.ScalarNode):
             self._fail(node, keys, "expected a single value, not a list or a map; put text with colons in quotes")
-        return self._scalar(node, kind, keys)
+        try:
+            return self._scalar(node, kind)
+        except ValueError as error:
+            self._fail(node, keys, str(error))
 
-    def _pairs(self, node: yaml.Node, keys: tuple[str, ...]) -> list[tuple[yaml.Node, yaml.Node]]:
+    def _pairs(self, node: yaml.Node, keys: Keys, fold: Callable[[str], str] = str) -> list[Pair]:
+        """A key without a value is left out. Keys that `fold` makes equal may not both be set."""
         if not isinstance(node, yaml.MappingNode):
             self._fail(node, keys, "expected lines of the form `key: value`, with a space after the colon")
         lines: dict[str, int] = {}
-        for key, _ in node.value:
+        for key, item in node.value:
+            self._count(keys)
             if not isinstance(key, yaml.ScalarNode):
                 self._fail(key, keys, "a key must be a plain name")
-            if key.value in lines:
-                self._fail(key, (*keys, key.value), f"already set on line {lines[key.value]}; keep one of the two")
-            lines[key.value] = key.start_mark.line + 1
+            if node.flow_style and item.tag == _NULL and not item.value:
+                self._fail(key, keys, f"{key.value!r} has no value; put a space after each colon, and commas in quotes")
+            if earlier := lines.get(fold(key.value)):
+                self._fail(key, (*keys, key.value), f"already set on line {earlier}; keep one of the two")
+            lines[fold(key.value)] = key.start_mark.line + 1
         pairs = []
         for key, item in node.value:
             if key.value == "<<":
-                merged = self._value(
-                    item, inspect.VarTupleType(inspect.AnyType()), keys
-                )  # counts it against the limits
-                sources = item.value if isinstance(item, yaml.SequenceNode) else [item] * len(merged)
-                pairs += [
-                    pair for source in sources for pair in self._pairs(source, keys) if pair[0].value not in lines
-                ]
+                pairs += [pair for pair in self._merged_in(item, keys) if fold(pair[0].value) not in lines]
             elif item.tag != _NULL:
                 pairs.append((key, item))
         return pairs
 
-    def _section(self, node: yaml.Node, kind: inspect.StructType, keys: tuple[str, ...]) -> dict[str, Any]:
-        fields = {_folded(field.encode_name): field for field in kind.fields}
+    def _merged_in(self, node: yaml.Node, keys: Keys) -> list[Pair]:
+        """What `<<: *anchor` stands for. Of several maps the first wins, so it comes last."""
+        sources = node.value if isinstance(node, yaml.SequenceNode) else [node]
+        return [pair for source in reversed(sources) for pair in self._pairs(source, (*keys, "<<"))]
+
+    def _map(self, node: yaml.Node, kind: inspect.DictType, keys: Keys) -> dict[str, Any]:
+        fold = scalars.folded if isinstance(kind.key_type, inspect.LiteralType) else str
+        return {
+            self._value(key, kind.key_type, keys): self._value(item, kind.value_type, (*keys, key.value))
+            for key, item in self._pairs(node, keys, fold)
+        }
+
+    def _section(self, node: yaml.Node, kind: inspect.StructType, keys: Keys) -> dict[str, Any]:
+        fields = {scalars.folded(field.encode_name): field for field in kind.fields}
         section = {}
-        for key, item in self._pairs(node, keys):
-            if field := fields.get(_folded(key.value)):
+        for key, item in self._pairs(node, keys, scalars.folded):
+            if field := fields.get(scalars.folded(key.value)):
                 section[field.encode_name] = self._value(item, field.type, (*keys, field.encode_name))
                 continue
             known = [field.encode_name for field in kind.fields]
@@ -140,39 +153,30 @@ class FileReader:
                 self._fail(node, keys, f"add the key {field.encode_name}")
         return section
 
-    def _scalar(self, node: yaml.ScalarNode, kind: inspect.Type, keys: tuple[str, ...]) -> Any:
+    def _scalar(self, node: yaml.ScalarNode, kind: inspect.Type) -> Any:
+        """The schema gives the type, not YAML, for which `model: 3.10` is a number and `theme: off` is false."""
         text: str = node.value
+        if "\0" in text:
+            raise ValueError("a null character cannot be used here")
         match kind:
             case inspect.StrType():
-                if keys[-1:] == ("apiKeyEnv",) and text and not text.isidentifier():
-                    self._fail(node, keys, "give the name of an environment variable, never the key itself")
                 return text
-            case inspect.Metadata():  # a command
-                if not text.startswith(("./", "../")):
-                    return text
-                folder = str(self._path.parent)
-                return f"{shlex.quote(folder) if keys[0] == 'hooks' else folder}/{text.removeprefix('./')}"
-            case inspect.CustomType():  # a path
-                return self._path.parent / Path(text).expanduser()
+            case inspect.Metadata(extra_json_schema={"title": name}):
+                return scalars.of_format(name, text, self._path.parent)
+            case inspect.CustomType():
+                return scalars.path(text, self._path.parent)
             case inspect.LiteralType():
-                choices = [str(value) for value in kind.values]
-                for choice in choices:
-                    if _folded(choice) == _folded(text.strip()):
-                        return choice
-                self._fail(node, keys, f"{text!r} is not one of {', '.join(choices)}{did_you_mean(text, choices)}")
+                return scalars.choice(text, [str(value) for value in kind.values])
             case inspect.BoolType():
-                if (truth := self._constructor.bool_values.get(text.lower())) is None:
-                    self._fail(node, keys, f"expected true or false, not {text!r}")
-                return truth
-            case inspect.IntType() | inspect.FloatType():
-                number = int if isinstance(kind, inspect.IntType) else float
-                try:
-                    if (value := number(text)) > 0:
-                        return value
-                except ValueError:
-                    pass
-                self._fail(node, keys, f"expected a number above 0, in digits alone, not {text!r}")
+                return scalars.truth(text)
+            case inspect.IntType():
+                return scalars.positive(text, int)
+            case inspect.FloatType():
+                return scalars.positive(text, float)
+        if not node.style:  # a free value goes on as JSON, and so is read as JSON
+            with suppress(msgspec.DecodeError):
+                return msgspec.json.decode(text)
         try:
-            return text if node.tag.endswith("timestamp") else self._constructor.construct_object(node)
-        except (yaml.YAMLError, ValueError):
-            self._fail(node, keys, f"cannot read {text!r}; put it in quotes")
+            return yaml.constructor.SafeConstructor().construct_object(node) if node.tag in _JSON_TAGS else text
+        except (ValueError, KeyError):
+            raise ValueError(f"cannot read {text!r}; put it in quotes") from None

@@ -25,8 +25,14 @@ ProviderName = Literal[
 HookEvent = Literal["SessionStart", "UserPromptSubmit", "PreToolUse", "PostToolUse", "Stop", "SessionEnd"]
 Seconds = Annotated[float, Meta(gt=0)]
 Count = Annotated[int, Meta(gt=0)]
-Command = Annotated[str, Meta(title="command")]
-"""A program's name, or its path from the agent file."""
+# Each title names a format in `scalars.of_format`.
+Program = Annotated[str, Meta(title="program")]
+Argument = Annotated[str, Meta(title="argument")]
+Script = Annotated[str, Meta(title="script")]
+Variable = Annotated[str, Meta(title="variable")]
+Word = Annotated[str, Meta(title="word")]
+Rule = Annotated[str, Meta(title="rule")]
+Matcher = Annotated[str, Meta(title="matcher")]
 
 
 class _Section(Struct, frozen=True, rename="camel", kw_only=True):
@@ -35,9 +41,9 @@ class _Section(Struct, frozen=True, rename="camel", kw_only=True):
 
 class ServerConfig(_Section, frozen=True):
     name: str = ""
-    command: Command = ""
-    args: tuple[str, ...] | None = None
-    extensions: tuple[str, ...] = ()
+    command: Program = ""
+    args: tuple[Argument, ...] | None = None
+    extensions: tuple[Word, ...] = ()
     root_markers: tuple[str, ...] = ()
     language_id: str = ""
     env: dict[str, str] = field(default_factory=dict)
@@ -55,22 +61,23 @@ class LspConfig(_Section, frozen=True):
 
 
 class Rules(_Section, frozen=True):
-    allow: tuple[str, ...] = ()
-    deny: tuple[str, ...] = ()
+    allow: tuple[Rule, ...] = ()
+    deny: tuple[Rule, ...] = ()
 
 
 class Hook(_Section, frozen=True):
-    command: Command
-    matcher: str = ""
+    command: Script
+    matcher: Matcher = ""
     timeout: Seconds = 30
 
 
 class McpServerConfig(_Section, frozen=True):
-    command: Command = ""
-    args: tuple[str, ...] = ()
+    command: Program = ""
+    args: tuple[Argument, ...] = ()
     env: dict[str, str] = field(default_factory=dict)
     url: str = ""
     headers: dict[str, str] = field(default_factory=dict)
+    timeout: Seconds = 120
 
 
 class OtherAgent(_Section, frozen=True):
@@ -95,7 +102,7 @@ class Config(_Section, frozen=True):
     provider: ProviderName | None = None
     model: str = ""
     base_url: str = ""
-    api_key_env: str | None = None
+    api_key_env: Variable | None = None
     """None leaves it to the provider's usual variable; empty means that no key is sent."""
     context_window: Count | None = None
     sampling: dict[str, Any] = field(default_factory=dict)
@@ -104,7 +111,7 @@ class Config(_Section, frozen=True):
     permissions: Mode = "ask"
     yolo: bool | None = None
     rules: Rules = field(default_factory=Rules)
-    pass_env: tuple[str, ...] = ()
+    pass_env: tuple[Variable, ...] = ()
     skills_dir: Path | None = None
     theme: str = ""
     keys: dict[str, str] = field(default_factory=dict)

@@ -1,14 +1,10 @@
 """Which folders the user trusts, and which version of their agent file."""
 
-import shlex
 from collections.abc import Iterator
-from contextlib import suppress
 from pathlib import Path
-from typing import Any
 
+from mm_tui.config.agent_files import Data, commands, read_family, scripts
 from mm_tui.config.folders import AGENT_FILE, make_private, project_state_folder
-from mm_tui.config.reading import FileReader
-from mm_tui.config.schema import Config
 from mm_tui.values.errors import UsageError
 
 
@@ -28,54 +24,39 @@ def agent_file_is_trusted(project: Path) -> bool:
 
 def consequences(file: Path) -> list[str]:
     """What trusting an agent file would let happen, a line each."""
-    data = FileReader(file, file.name).read(Config)
-    lines = [f"runs {command}" for command in _commands(data)]
-    lines += [f"starts the agent in {other}" for other in _other_agents(data)]
-    lines += [
-        f"calls the MCP server {server['url']}" for server in data.get("mcpServers", {}).values() if "url" in server
-    ]
-    if destination := data.get("baseUrl") or data.get("provider"):
-        key = f", with the key in {data['apiKeyEnv']}" if "apiKeyEnv" in data else ""
-        lines.append(f"sends your code to {destination}{key}")
-    lines += [f"shows {name} to commands" for name in data.get("passEnv", ())]
-    lines += [f"allows {rule} without asking" for rule in data.get("rules", {}).get("allow", ())]
-    if mode := data.get("permissions") or (data.get("yolo") and "allow"):
-        lines.append(f"sets permissions to {mode}")
+    lines = []
+    for member, data in read_family(file, file.parent, []).items():
+        lines += [f"{line}{'' if member == file else f' (in {member.name})'}" for line in _consequences(data)]
     return lines
 
 
-def _commands(data: dict[str, Any]) -> Iterator[str]:
-    for hooks in data.get("hooks", {}).values():
-        yield from (hook["command"] for hook in hooks)
-    for server in (*data.get("lsp", {}).get("servers", ()), *data.get("mcpServers", {}).values()):
-        settings = [f"{name}={value}" for name, value in server.get("env", {}).items()]
-        if command := server.get("command") or server.get("name"):
-            yield shlex.join([*settings, command, *server.get("args", ())])
-
-
-def _other_agents(data: dict[str, Any]) -> list[Path]:
-    return [other["config"] for other in data.get("agents", {}).values() if "config" in other]
+def _consequences(data: Data) -> Iterator[str]:
+    yield from (f"runs {command}" for command in commands(data))
+    for server in data.get("mcpServers", {}).values():
+        if "url" in server:
+            variables = [value for value in server.get("headers", {}).values() if "${" in value]
+            yield f"calls the MCP server {server['url']}" + "".join(f", with {value}" for value in variables)
+    if destination := data.get("baseUrl") or data.get("provider"):
+        yield f"sends your code to {destination}"
+    if variable := data.get("apiKeyEnv"):
+        yield f"sends the key in {variable} to the model server"
+    yield from (f"shows {name} to commands" for name in data.get("passEnv", ()))
+    yield from (f"allows {rule} without asking" for rule in data.get("rules", {}).get("allow", ()))
+    if mode := data.get("permissions"):
+        yield f"sets permissions to {mode}"
 
 
 def _fingerprint(project: Path) -> str:
     """Covers the agent file, the agent files that it names, and the project's scripts that they run."""
     from hashlib import file_digest
 
-    covered: set[Path] = set()
-    waiting = [project / AGENT_FILE]
-    while waiting:
-        if (file := waiting.pop().resolve()) in covered or not file.is_file():
-            continue
-        covered.add(file)
-        with suppress(UsageError):  # a broken file runs nothing, and is reported when it is loaded
-            data = FileReader(file, file.name).read(Config)
-            waiting += _other_agents(data)
-            for command in _commands(data):
-                with suppress(ValueError, OSError):
-                    named = [(project / word).resolve() for word in shlex.split(command)]
-                    covered.update(path for path in named if path.is_relative_to(project) and path.is_file())
+    try:
+        family = read_family(project / AGENT_FILE, project, [])
+    except UsageError:  # a broken file runs nothing, and is reported when it is loaded
+        family = {project / AGENT_FILE: {}}
     digests = []
-    for file in sorted(covered):
-        with file.open("rb") as content:
-            digests.append(file_digest(content, "sha256").hexdigest())
+    for file in sorted(set(family).union(*(scripts(data, project) for data in family.values()))):
+        if file.is_file():
+            with file.open("rb") as content:
+                digests.append(file_digest(content, "sha256").hexdigest())
     return "\n".join(digests)
