@@ -70,17 +70,25 @@ class ChangeSet(Struct, frozen=True, omit_defaults=True):
 
 def combined(title: str, changes: Iterable[ChangeSet]) -> ChangeSet:
     """One change with the effect of several, each made on the result of the one before."""
-    by_final_path: dict[str, FileChange] = {}
-    for change in changes:
-        earlier = {file.path: by_final_path.pop(file.path, None) for file in change.changed}
-        for file in change.changed:
-            if first := earlier[file.path]:
-                moved_to = file.final_path if file.final_path != first.path else None
-                file = FileChange(first.path, first.before, file.after, moved_to if file.after is not None else None)
-                if file.before is None and file.moved_to:
-                    file = FileChange(file.moved_to, None, file.after)
-            by_final_path[file.final_path] = file
-    return ChangeSet(title, tuple(file for file in by_final_path.values() if file.has_effect))
+    before: dict[str, str | None] = {}
+    after: dict[str, str | None] = {}
+    origins: dict[str, str] = {}
+    for file in (file for change in changes for file in change.changed):
+        before.setdefault(file.path, file.before)
+        before.setdefault(file.final_path, None)
+        after |= {file.path: None, file.final_path: file.after}
+        origin = origins.pop(file.path, file.path)
+        if file.after is not None:
+            origins[file.final_path] = origin
+    # A move from or to a name that is in use on both sides becomes plain writes, so that the order does not matter.
+    moves = {old: new for new, old in origins.items() if _only(before, old, new) and _only(after, new, old)}
+    targets = set(moves.values())
+    files = [FileChange(p, before[p], after[moves.get(p, p)], moves.get(p)) for p in before if p not in targets]
+    return ChangeSet(title, tuple(file for file in files if file.has_effect))
+
+
+def _only(texts: dict[str, str | None], present: str, absent: str) -> bool:
+    return texts[present] is not None and texts[absent] is None
 
 
 class Verdict(Struct, frozen=True, omit_defaults=True):

@@ -47,6 +47,8 @@ class Ran(_Data, frozen=True):
     exit_code: int | None
     """None if the command was stopped."""
     seconds: float
+    output_lines: int = 0
+    """How many lines at the start of the result's text the command printed."""
 
 
 class Changed(_Data, frozen=True):

@@ -58,7 +58,6 @@ def differences(old: Sequence[str], new: Sequence[str]) -> Iterator[tuple[int, i
 
 def _anchors(old: Sequence[str], new: Sequence[str], a: int, b: int, c: int, d: int) -> list[tuple[int, int]]:
     """The longest run, in order, of lines that occur once on each side: the patience method."""
-
     in_old, in_new = Counter(old[a:b]), Counter(new[c:d])
     places = {new[k]: k for k in range(c, d) if in_new[new[k]] == 1 == in_old[new[k]]}
     pairs = [(i, places[old[i]]) for i in range(a, b) if old[i] in places]
@@ -154,12 +153,12 @@ def rebased(file: FileChange, current: str) -> str | None:
     """`current` with the file's change made on it, or None if someone else touched the same lines."""
     base = split_lines(file.before or "")
     sides = split_lines(file.after or ""), split_lines(current)
-    steps = sorted((a, b, side[c:d]) for side in sides for a, b, c, d in differences(base, side))
+    steps = sorted({(a, b, "".join(side[c:d])) for side in sides for a, b, c, d in differences(base, side)})
     merged, done = [], 0
-    for n, (a, b, lines) in enumerate(steps):
+    for n, (a, b, text) in enumerate(steps):
         if n and a <= done:
             return None
-        merged += base[done:a] + lines
+        merged += [*base[done:a], text]
         done = b
     return "".join(merged + base[done:])
 

@@ -1,11 +1,9 @@
 """Writes a change set to the disk whole or not at all, even if mm is killed half way."""
 
-import errno
 import fcntl
 import os
-import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 import msgspec
@@ -48,38 +46,59 @@ class Journal:
                 raise StaleChange(f"{file.final_path if moved_onto_a_file else file.path} changed on disk")
 
     def apply(self, change: ChangeSet) -> None:
-        self.verify(change)
-        record = self._record(change)
-        with self._recorded(record):
-            for folder in record.new_folders:
-                os.mkdir(folder)
-            for step in record.steps:
-                _carry_out(step)
+        with self._alone():
+            self.verify(change)
+            record = self._record(change)
+            with self._recorded(record):
+                for folder in record.new_folders:
+                    os.mkdir(folder)
+                for step in record.steps:
+                    _carry_out(step)
         for step in record.steps:
             if step.moved_to or step.after is None:
                 self._remove_emptied_folders(Path(os.fsdecode(step.file)))
 
+    @contextmanager
+    def guarding(self, change: ChangeSet) -> Iterator[None]:
+        """For a change that an editor writes. An `OSError` inside, or a crash, rolls the disk back."""
+        with ExitStack() as guard:
+            with self._alone():
+                guard.enter_context(self._recorded(self._record(change)))
+            yield
+
     def recover(self) -> list[str]:
         """Roll back changes that a killed mm left half made. Gives what the user should know."""
-        news = []
-        for entry in sorted(self._folder.glob("*.journal")):
-            with suppress(BlockingIOError, FileNotFoundError), entry.open("rb") as stream:
-                fcntl.flock(stream, fcntl.LOCK_EX | fcntl.LOCK_NB)  # held by an mm that is still writing
-                if not entry.exists():
-                    continue
-                try:
-                    record = msgspec.msgpack.decode(stream.read(), type=_Record)
-                    kept = _roll_back(record)
-                except msgspec.DecodeError:  # cut short, so no file had been touched
-                    entry.unlink()
-                    continue
-                except (OSError, ToolError) as error:
-                    news.append(f"an interrupted change could not be rolled back: {error}; it is kept in {entry}")
-                    continue
-                entry.unlink()
-                news.append(f"rolled back an interrupted change ({record.title})")
-                news += [f"{self._name(file)} was edited since, and is left as it is" for file in kept]
-        return news
+        if not any(self._folder.glob("*.journal")):
+            return []
+        with self._alone():
+            return [line for entry in sorted(self._folder.glob("*.journal")) for line in self._recover(entry)]
+
+    @contextmanager
+    def _alone(self) -> Iterator[None]:
+        """Agents in one project take turns, so that none writes between another's check and its write."""
+        with ExitStack() as lock:
+            try:
+                self._folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+                lock.enter_context(_locked(self._folder, os.O_RDONLY))
+            except OSError as error:
+                raise ToolError(f"{self._problem(error)}; nothing was changed") from None
+            yield
+
+    def _recover(self, entry: Path) -> list[str]:
+        try:
+            with _locked(entry, os.O_RDONLY, fcntl.LOCK_NB):
+                record = msgspec.msgpack.decode(entry.read_bytes(), type=_Record)
+                kept = _roll_back(record)
+        except (BlockingIOError, FileNotFoundError):  # its mm is alive
+            return []
+        except msgspec.DecodeError:  # cut short, so no file had been touched
+            entry.unlink()
+            return []
+        except (OSError, ToolError) as error:
+            return [f"an interrupted change could not be rolled back: {error}; it is kept in {entry}"]
+        entry.unlink()
+        left = [f"{self._name(file)} was edited since, and is left as it is" for file in kept]
+        return [f"rolled back an interrupted change ({record.title})", *left]
 
     def _record(self, change: ChangeSet) -> _Record:
         steps = []
@@ -96,28 +115,23 @@ class Journal:
 
     @contextmanager
     def _recorded(self, record: _Record) -> Iterator[None]:
-        try:
-            self._folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-            descriptor, entry = tempfile.mkstemp(".journal", dir=self._folder)
-        except OSError as error:
-            raise ToolError(f"cannot write in {self._folder}: {error.strerror}; nothing was changed") from None
-        try:
-            fcntl.flock(descriptor, fcntl.LOCK_EX)
+        entry = self._folder / f"{os.urandom(8).hex()}.journal"
+        with ExitStack() as lock:
             try:
-                _fill(descriptor, msgspec.msgpack.encode(record))
-                os.fsync(descriptor)
+                lock.enter_context(_locked(entry, os.O_CREAT))
+                _write(bytes(entry), msgspec.msgpack.encode(record), os.O_SYNC)
                 yield
+                entry.unlink()
             except OSError as error:
-                problem = f"cannot write {self._name(error.filename or entry)}: {error.strerror}"
                 try:
                     _roll_back(record)
+                    entry.unlink(missing_ok=True)
                 except (OSError, ToolError):
-                    raise ToolError(f"{problem}; mm will put the files back when it next starts") from None
-                os.unlink(entry)
-                raise ToolError(f"{problem}; nothing was changed") from None
-            os.unlink(entry)
-        finally:
-            os.close(descriptor)
+                    raise ToolError(f"{self._problem(error)}; mm will put the files back when it next starts") from None
+                raise ToolError(f"{self._problem(error)}; nothing was changed") from None
+
+    def _problem(self, error: OSError) -> str:
+        return f"cannot write {self._name(error.filename or bytes(self._folder))}: {error.strerror}"
 
     def _name(self, file: bytes | str) -> str:
         return self._project.path_of_real(os.fsdecode(file))
@@ -128,6 +142,16 @@ class Journal:
                 if self._project.root not in folder.parents:
                     return
                 folder.rmdir()
+
+
+@contextmanager
+def _locked(file: Path, flags: int, waiting: int = 0) -> Iterator[None]:
+    descriptor = os.open(file, flags, 0o600)
+    try:
+        fcntl.flock(descriptor, fcntl.LOCK_EX | waiting)
+        yield
+    finally:
+        os.close(descriptor)
 
 
 def _carry_out(step: _Step) -> None:
@@ -155,7 +179,8 @@ def _roll_back(record: _Record) -> list[bytes]:
             os.unlink(step.file)
         else:
             _write(step.file, step.before, os.O_CREAT)
-            os.chmod(step.file, step.mode)
+            if step.after is None:
+                os.chmod(step.file, step.mode)
     for folder in reversed(record.new_folders):
         with suppress(OSError):
             os.rmdir(folder)
@@ -164,25 +189,26 @@ def _roll_back(record: _Record) -> list[bytes]:
 
 def _is_our_doing(now: bytes | None, step: _Step) -> bool:
     """Whether `now` is what a write of the step leaves, finished or cut off."""
-    if now is None or step.after is None:
-        return now == step.after
-    written = len(os.path.commonprefix([now, step.after]))
-    return now == step.after or now[written:] == (step.before or b"")[written:]
+    if now is None:
+        return step.after is None
+    before, after = step.before or b"", step.after or b""
+    if now == after:
+        return True
+    # The write goes over the old bytes, and a roll-back over the new ones; either may have stopped anywhere.
+    restored = len(os.path.commonprefix([now, before]))
+    written = restored + len(os.path.commonprefix([now[restored:], after[restored:]]))
+    return len(now) >= min(len(before), len(after)) and now[written:] in (before[written:], b"")
 
 
 def _write(file: bytes, content: bytes, flags: int) -> None:
     # In place, so that mode, owner and hard links stay; cut to length last, so that the old content's room is kept.
     descriptor = os.open(file, os.O_WRONLY | os.O_NOFOLLOW | flags, 0o666)
     try:
-        _fill(descriptor, content)
+        rest = memoryview(content)
+        while rest:
+            rest = rest[os.write(descriptor, rest) :]
         os.ftruncate(descriptor, len(content))
     except OSError as error:
-        raise OSError(error.errno or errno.EIO, error.strerror, file) from None
+        raise OSError(error.errno, error.strerror, file) from None
     finally:
         os.close(descriptor)
-
-
-def _fill(descriptor: int, content: bytes) -> None:
-    rest = memoryview(content)
-    while rest:
-        rest = rest[os.write(descriptor, rest) :]

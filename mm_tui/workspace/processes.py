@@ -25,9 +25,8 @@ class Children:
         self._warden: subprocess.Popen[bytes] | None = None
 
     def environment(self, extra: Mapping[str, str] | None = None) -> dict[str, str]:
-        return {name: value for name, value in os.environ.items() if name not in self.hidden_variables} | dict(
-            extra or {}
-        )
+        inherited = {name: value for name, value in os.environ.items() if name not in self.hidden_variables}
+        return inherited | dict(extra or {})
 
     async def start(
         self, command: Sequence[str], cwd: Path, env: Mapping[str, str] | None = None, **streams: Any

@@ -11,7 +11,7 @@ from mm_tui.values.errors import ToolError
 
 MAX_FILE_BYTES = 20_000_000
 BOM = "\ufeff"
-_LINE_END = re.compile(r"\r\n?|\n")
+LINE_END = re.compile(r"\r\n?|\n")
 _LINE = re.compile(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")
 
 
@@ -44,10 +44,17 @@ def split_lines(text: str) -> list[str]:
     return _LINE.findall(text)
 
 
+def usual_ending(text: str) -> str:
+    """Empty if no line of the text ends."""
+    both = text.count("\r\n")
+    counts = {"\n": text.count("\n") - both, "\r\n": both, "\r": text.count("\r") - both}
+    return max(counts, key=counts.__getitem__) if any(counts.values()) else ""
+
+
 def with_line_endings_of(model: str, text: str) -> str:
     """`text` with the line ending that `model` mostly has."""
-    ending = "\r\n" if model.count("\r\n") * 2 > model.count("\n") else "\n"
-    return re.sub(r"\r?\n", ending, text) if "\n" in model else text
+    ending = usual_ending(model) if "\n" in text else ""
+    return re.sub(r"\r?\n", ending, text) if ending else text
 
 
 class Text:
@@ -61,7 +68,7 @@ class Text:
 
     @cached_property
     def line_starts(self) -> list[int]:
-        return [int(self.content.startswith(BOM)), *(end.end() for end in _LINE_END.finditer(self.content))]
+        return [int(self.content.startswith(BOM)), *(end.end() for end in LINE_END.finditer(self.content))]
 
     def line(self, number: int) -> str:
         starts = self.line_starts
