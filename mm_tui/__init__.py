@@ -5,18 +5,39 @@ from typing import TYPE_CHECKING
 from mm_tui.values.version import VERSION as __version__
 
 if TYPE_CHECKING:
+    from mm_tui.agent.permissions import Decision, Question
     from mm_tui.api.agent import Agent
-    from mm_tui.values.errors import MmError
+    from mm_tui.values import events
+    from mm_tui.values.changes import ChangeSet, Verdict
+    from mm_tui.values.errors import MmError, ModelError, UsageError
+    from mm_tui.values.events import Event, TurnEnded
+    from mm_tui.values.messages import Image
+    from mm_tui.values.results import ToolResult
 
-__all__ = ["Agent", "MmError", "__version__"]
-
-# Resolved on first use, so that the command line loads only what it runs.
-_HOMES = {"Agent": "mm_tui.api.agent", "MmError": "mm_tui.values.errors"}
+__all__ = [
+    "Agent",
+    "ChangeSet",
+    "Decision",
+    "Event",
+    "Image",
+    "MmError",
+    "ModelError",
+    "Question",
+    "ToolResult",
+    "TurnEnded",
+    "UsageError",
+    "Verdict",
+    "__version__",
+    "events",
+]
+_HOMES = ("values.errors", "values.events", "values.messages", "values", "api.agent")
 
 
 def __getattr__(name: str) -> object:
-    if name not in _HOMES:
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    """The names are loaded on first use, so that the command line loads only what it runs."""
     from importlib import import_module
 
-    return getattr(import_module(_HOMES[name]), name)
+    if name not in __all__:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    modules = (import_module(f"{__name__}.{home}") for home in _HOMES)
+    return next(getattr(module, name) for module in modules if hasattr(module, name))

@@ -2,19 +2,25 @@
 
 import asyncio
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from msgspec import structs
 
-from mm_tui.agent.checks import PATIENCE, Checks
-from mm_tui.agent.permissions import ASK, Ask, Decision, Permissions, Question, Ruling, strictest
+from mm_tui.agent.checks import PATIENCE, STILL_RUNNING, Checks
+from mm_tui.agent.permissions import ASK, RUN, Ask, Decision, Permissions, Question, Ruling, strictest
 from mm_tui.tools.base import Context, Proposal
 from mm_tui.tools.reports import diff_lines, partial_lines, tally, verdict_lines
 from mm_tui.values.changes import ChangeSet, Verdict
+from mm_tui.values.errors import MmError, ToolError
 from mm_tui.values.events import CallChecked, CallProposed, CallRunning, Emit
 from mm_tui.values.results import Changed, Status, ToolResult
+from mm_tui.values.words import REDACTED, without_keys
 
 NOBODY_TO_ASK = "this needs the user's permission, and nobody can be asked here"
+_SLOW = Verdict(unchecked=("the language server is taking long",))
+OnApplied = Callable[[ToolResult], None]
+"""Hears at once that the files are written, since a cancel may come before the final result."""
 
 
 @dataclass(frozen=True)
@@ -45,12 +51,41 @@ async def consent(permissions: Permissions, audience: Audience, ruling: Ruling, 
     if ruling.outcome != "ask":
         return Decision(ruling.outcome == "run", reason=ruling.reason)
     if not audience.ask:
-        return Decision(False, reason=f"{ruling.reason}; {NOBODY_TO_ASK}".lstrip("; "))
-    question = replace(question, caution=ruling.reason)
+        return Decision(False, reason="; ".join(filter(None, (ruling.reason, NOBODY_TO_ASK))))
+    question = replace(question, caution=ruling.reason, own=audience.own)
     decision = await audience.ask(question)
     permissions.remember(question, decision)
     said = f": {decision.reason}" if decision.reason else ". Do not try it another way; ask what they want"
     return replace(decision, reason=f"the user did not allow this{said}")
+
+
+class _Verdicts:
+    """The checks of one proposal: of all of it, and of each selection that the user tries."""
+
+    def __init__(self, checks: Checks, proposal: Proposal) -> None:
+        self._checks = checks
+        self._tasks: dict[ChangeSet, asyncio.Task[Verdict]] = {}
+        if proposal.verdict:
+            self._tasks[proposal.change] = asyncio.create_task(asyncio.sleep(0, proposal.verdict))
+
+    def check(self, change: ChangeSet) -> "asyncio.Task[Verdict]":
+        if change not in self._tasks:
+            self._tasks[change] = self._checks.start(change)
+        return self._tasks[change]
+
+    async def judge(self, change: ChangeSet) -> Verdict:
+        return await asyncio.shield(self.check(change))
+
+    def if_ready(self, change: ChangeSet) -> Verdict | None:
+        return self.check(change).result() if self.check(change).done() else None
+
+    def hand_over(self, change: ChangeSet) -> "asyncio.Task[Verdict]":
+        self.check(change)
+        return self._tasks.pop(change)
+
+    def cancel(self) -> None:
+        for task in self._tasks.values():
+            task.cancel()
 
 
 class Changer:
@@ -58,66 +93,56 @@ class Changer:
         self._context, self._permissions, self._checks = context, permissions, checks
 
     async def carry_out(
-        self, proposal: Proposal, question: Question, audience: Audience, on_applied: Callable[[ToolResult], None]
+        self, proposal: Proposal, question: Question, audience: Audience, on_applied: OnApplied
     ) -> ToolResult:
-        """Raises `StaleChange` or `Renamed` if it must be prepared again.
-
-        `on_applied` hears at once that the files are written, since a cancel may come before this returns.
-        """
+        """Raises `StaleChange` or `Renamed` if it must be prepared again."""
         change = proposal.change
         if not change.changed:
             return ToolResult("nothing to change: the files are like that already")
-        ruling = self._permissions.on_change(question.tool, change)
         if proposal.preview_only:
             return await self._preview(proposal)
-        if ruling.outcome == "refuse":
+        if (ruling := self._ruling(question, change, audience)).outcome == "refuse":
             return denial(ruling.reason)
-        if audience.own:
-            ruling = strictest([ruling, ASK])
         if proposal.objections and not (audience.reviews and ruling.outcome == "ask"):
             return _refusal(proposal)
+        self._guard_keys(change)
 
         await audience.emit(CallProposed(question.call.id, change))
-        checks = {change: self._check(change, proposal.verdict)}
-
-        async def judge(part: ChangeSet) -> Verdict:
-            if part not in checks:
-                checks[part] = self._checks.start(part)
-            return await asyncio.shield(checks[part])
-
-        async def announce() -> None:
-            await audience.emit(CallChecked(question.call.id, await judge(change)))
-
-        announcing, in_use = asyncio.create_task(announce()), None
+        verdicts = _Verdicts(self._checks, proposal)
+        announcing = asyncio.create_task(_announce(verdicts.check(change), question.call.id, audience))
         try:
             question = replace(
-                question, change=change, judge=judge, objections=proposal.objections, partial=proposal.partial
+                question, change=change, judge=verdicts.judge, objections=proposal.objections, partial=proposal.partial
             )
             if ruling.outcome == "ask" and audience.ask and not audience.reviews:
                 await asyncio.wait([announcing], timeout=PATIENCE)
-                slow = Verdict(unchecked=("the language server is taking long",))
-                question = replace(question, verdict=checks[change].result() if announcing.done() else slow)
+                question = replace(question, verdict=verdicts.if_ready(change) or _SLOW)
             decision = await consent(self._permissions, audience, ruling, question)
             if decision.new_name:
                 raise Renamed(decision.new_name)
             chosen = decision.change or change
             if not (decision.allow and chosen.changed):
-                return denial(decision.reason, checks[change].result() if checks[change].done() else None)
+                return denial(decision.reason, verdicts.if_ready(change))
             if proposal.objections and not decision.overrule:
                 return _refusal(proposal)
-            if (again := self._permissions.on_change(question.tool, chosen)).outcome == "refuse":
+            if (again := self._ruling(question, chosen, audience)).outcome == "refuse":  # the mode may have changed
                 return denial(again.reason)
-            in_use = checks.get(chosen) or self._checks.start(chosen)
             await audience.emit(CallRunning(question.call.id))
-            return await self._apply(proposal, chosen, in_use, question.call.id, on_applied)
+            return await self._apply(proposal, chosen, verdicts.hand_over(chosen), question.call.id, on_applied)
         finally:
             announcing.cancel()
-            for check in checks.values():
-                if check is not in_use:
-                    check.cancel()
+            verdicts.cancel()
 
-    def _check(self, change: ChangeSet, known: Verdict | None) -> "asyncio.Task[Verdict]":
-        return asyncio.create_task(asyncio.sleep(0, known)) if known else self._checks.start(change)
+    def _ruling(self, question: Question, change: ChangeSet, audience: Audience) -> Ruling:
+        tools = {question.tool, *(call.name for call in question.joined)}
+        return strictest([ASK if audience.own else RUN, *(self._permissions.on_change(tool, change) for tool in tools)])
+
+    def _guard_keys(self, change: ChangeSet) -> None:
+        """The model reads a mark in place of a key, and must not write that back."""
+        for file in change.changed:
+            before, after = file.before or "", file.after or ""
+            if after.count(REDACTED) > before.count(REDACTED) and without_keys(before, self._context.keys) != before:
+                raise ToolError(f"{REDACTED} in {file.path} stands for a real key; edit the text around it")
 
     async def _preview(self, proposal: Proposal) -> ToolResult:
         change = proposal.change
@@ -135,47 +160,60 @@ class Changer:
         return ToolResult("\n".join(lines), status, Changed(change, False), proposal.partial, verdict)
 
     async def _apply(
-        self,
-        proposal: Proposal,
-        chosen: ChangeSet,
-        check: "asyncio.Task[Verdict]",
-        call_id: str,
-        on_applied: Callable[[ToolResult], None],
+        self, proposal: Proposal, chosen: ChangeSet, check: "asyncio.Task[Verdict]", call_id: str, on_applied: OnApplied
     ) -> ToolResult:
-        context = self._context
-        verdict = await self._checks.in_time(check, call_id, chosen)
-        afterwards = await self._checks.before_applying(chosen) if verdict.after_applying else None
-        summary = [proposal.summary]
-        if chosen.changed != proposal.change.changed:
-            summary = ["the user applied a different selection: " + "\n".join(tally(chosen))]
-            summary += diff_lines(chosen, context.result_bytes)
+        checks = self._checks
+        try:
+            verdict = await checks.in_time(check)
+            check_on_disk = await checks.before_applying(chosen) if verdict.after_applying else None
+            report = self._report(proposal, chosen, verdict)
+            await _uninterrupted(asyncio.create_task(self._write(chosen, lambda: on_applied(report))))
+            if check_on_disk:
+                verdict = await checks.in_time(check := check_on_disk())
+                report = self._report(proposal, chosen, verdict)
+        except BaseException:
+            check.cancel()
+            raise
+        if verdict is STILL_RUNNING:
+            checks.deliver_later(check, call_id, chosen)
+        return report
 
-        def result() -> ToolResult:
-            lines = [*summary, *verdict_lines(verdict, applied=True), *partial_lines(proposal.partial)]
-            made = ChangeSet(
-                chosen.title, tuple(structs.replace(file, offers=()) for file in chosen.changed), chosen.renames
-            )
-            return ToolResult("\n".join(lines), "done", Changed(made, True), proposal.partial, verdict)
+    async def _write(self, change: ChangeSet, on_written: Callable[[], None]) -> None:
+        await self._context.workspace.files.apply(change)
+        known = self._context.known
+        for file in change.changed:
+            if file.after is not None and (not file.before or known.get(file.path) == hash(file.before)):
+                known[file.final_path] = hash(file.after)
+        on_written()
 
-        async def write() -> None:
-            await context.workspace.files.apply(chosen)
-            for file in chosen.changed:
-                if file.after is not None and (not file.before or context.known.get(file.path) == hash(file.before)):
-                    context.known[file.final_path] = hash(file.after)
-            on_applied(result())
-
-        await uninterrupted(asyncio.create_task(write()))
-        if afterwards:
-            verdict = await self._checks.in_time(afterwards(), call_id, chosen)
-        return result()
+    def _report(self, proposal: Proposal, chosen: ChangeSet, verdict: Verdict) -> ToolResult:
+        lines = [proposal.summary]
+        if not has_same_effect(chosen, proposal.change):
+            lines = ["the user applied a different selection: " + "\n".join(tally(chosen))]
+            lines += diff_lines(chosen, self._context.result_bytes)
+        lines += [*verdict_lines(verdict, applied=True), *partial_lines(proposal.partial)]
+        made = structs.replace(chosen, files=tuple(structs.replace(file, offers=()) for file in chosen.changed))
+        return ToolResult("\n".join(lines), "done", Changed(made, True), proposal.partial, verdict)
 
 
-async def uninterrupted(task: "asyncio.Task[None]") -> None:
+def has_same_effect(one: ChangeSet, other: ChangeSet) -> bool:
+    first, second = ({(file.path, file.after, file.moved_to) for file in change.changed} for change in (one, other))
+    return first == second
+
+
+async def _announce(check: "asyncio.Task[Verdict]", call_id: str, audience: Audience) -> None:
+    await asyncio.wait([check])
+    await audience.emit(CallChecked(call_id, check.result()))
+
+
+async def _uninterrupted(task: "asyncio.Task[None]") -> None:
     """A cancel takes effect only once the task is done."""
     try:
         await asyncio.shield(task)
     except asyncio.CancelledError:
-        await asyncio.gather(asyncio.shield(task), return_exceptions=True)
+        while not task.done():
+            with suppress(asyncio.CancelledError, MmError):
+                await asyncio.shield(task)
         raise
 
 

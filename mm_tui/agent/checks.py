@@ -2,15 +2,14 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable, Coroutine
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any, TypeVar
+
+from msgspec.structs import replace
 
 from mm_tui.lsp.pool import Pool
 from mm_tui.values.changes import ChangeSet, FileChange, Verdict
 from mm_tui.values.errors import ToolError
 from mm_tui.workspace.text import decode
-
-if TYPE_CHECKING:
-    from mm_tui.lsp.checking import Baseline
 
 PATIENCE = 5.0
 MAX_FILES_AFTER_A_COMMAND = 30
@@ -23,49 +22,48 @@ class Checks:
     def __init__(self, pool: Pool) -> None:
         self._pool = pool
         self._running: set[asyncio.Task[Any]] = set()
-        self._late: list[tuple[str, ChangeSet, asyncio.Task[Verdict]]] = []
+        self._late: dict[asyncio.Task[Verdict], tuple[str, ChangeSet]] = {}
 
     def start(self, change: ChangeSet) -> "asyncio.Task[Verdict]":
         return self._spawn(self.judge(change))
 
     async def judge(self, change: ChangeSet) -> Verdict:
+        if not change.paths:
+            return Verdict()
+        return await _verdict_of(self._judge(change), change)
+
+    async def _judge(self, change: ChangeSet) -> Verdict:
+        if not any(map(self._pool.serves, change.paths)):
+            self._pool.entry_for(change.paths[0])  # raises why not, and spares the look at the disk
         from mm_tui.lsp import checking
 
-        try:
-            if not any(map(self._pool.serves, change.paths)):  # spares the look at the disk
-                self._pool.entry_for(next(iter(change.paths), ""))
-            return await self._alone(lambda inquiry: checking.judge(inquiry, change))
-        except ToolError as error:
-            return Verdict(unchecked=(str(error),)) if change.paths else Verdict()
+        return await self._alone(lambda inquiry: checking.judge(inquiry, change))
 
     async def before_applying(self, change: ChangeSet) -> Callable[[], "asyncio.Task[Verdict]"]:
         """For a change that can be judged only on disk. Call what this gives once the change is written."""
         from mm_tui.lsp import checking
 
         try:
-            baseline: Baseline = await self._alone(lambda inquiry: checking.baseline(inquiry, change))
+            baseline = await self._alone(lambda inquiry: checking.baseline(inquiry, change))
         except ToolError as error:
             baseline = checking.Baseline([], {}, [str(error)])
 
-        async def compare() -> Verdict:
-            try:
-                return await self._alone(lambda inquiry: checking.compare(inquiry, change, baseline))
-            except ToolError as error:
-                return Verdict(unchecked=(str(error),))
+        def compare() -> "asyncio.Task[Verdict]":
+            return self._spawn(_verdict_of(self._alone(lambda it: checking.compare(it, change, baseline)), change))
 
-        return lambda: self._spawn(compare())
+        return compare
 
-    async def in_time(self, check: "asyncio.Task[Verdict]", call_id: str, change: ChangeSet) -> Verdict:
+    async def in_time(self, check: "asyncio.Task[Verdict]") -> Verdict:
+        """`STILL_RUNNING` if it is slow."""
         await asyncio.wait([check], timeout=PATIENCE)
-        if check.done():
-            return check.result()
-        self._late.append((call_id, change, check))
-        return STILL_RUNNING
+        return check.result() if check.done() else STILL_RUNNING
+
+    def deliver_later(self, check: "asyncio.Task[Verdict]", call_id: str, change: ChangeSet) -> None:
+        self._late[check] = call_id, change
 
     def take_late(self) -> list[tuple[str, ChangeSet, Verdict]]:
-        arrived = [late for late in self._late if late[2].done()]
-        self._late = [late for late in self._late if late not in arrived]
-        return [(call_id, change, check.result()) for call_id, change, check in arrived if not check.cancelled()]
+        arrived = [check for check in self._late if check.done()]
+        return [(*self._late.pop(check), check.result()) for check in arrived if not check.cancelled()]
 
     async def snapshot(self) -> Snapshot | None:
         """The sources before a command, if a server is running that could judge what it does to them."""
@@ -79,16 +77,18 @@ class Checks:
         paths = [p for p in paths if pool.serves(p) and pool.is_running(pool.entry_for(p)) and pool.may_read(p)]
         if not paths:
             return None
-        if len(paths) > MAX_FILES_AFTER_A_COMMAND or any(
-            side.get(p, b"") is None for p in paths for side in (before, after)
-        ):
+        is_past_the_cache = any(side.get(path, b"") is None for path in paths for side in (before, after))
+        if len(paths) > MAX_FILES_AFTER_A_COMMAND or is_past_the_cache:
             return Verdict(unchecked=(f"the command changed {len(paths)} source file(s); ask lsp for diagnostics",))
 
         def text(snapshot: Snapshot, path: str) -> str | None:
             return None if (content := snapshot.get(path)) is None else decode(content)
 
         change = ChangeSet("the command", tuple(FileChange(p, text(before, p), text(after, p)) for p in paths))
-        return await self.in_time(self.start(change), call_id, change)
+        check = self.start(change)
+        if (verdict := await self.in_time(check)) is STILL_RUNNING:
+            self.deliver_later(check, call_id, change)
+        return verdict
 
     async def close(self) -> None:
         for task in self._running:
@@ -105,3 +105,16 @@ class Checks:
         self._running.add(task)
         task.add_done_callback(self._running.discard)
         return task
+
+
+async def _verdict_of(judging: Awaitable[Verdict], change: ChangeSet) -> Verdict:
+    """A check that fails must not stop the change. Errors in the changed files come first."""
+    try:
+        verdict = await judging
+    except ToolError as error:
+        return Verdict(unchecked=(str(error),))
+    except Exception as error:  # a server's odd answer
+        return Verdict(unchecked=(f"the check failed ({type(error).__name__}: {error})",))
+    changed = set(change.paths)
+    added = sorted(verdict.added, key=lambda error: (error.location.path not in changed, error.location))
+    return replace(verdict, added=tuple(added))

@@ -1,17 +1,21 @@
 """Replaces the older part of a conversation by a summary, so that the rest fits the model's context."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 from mm_tui.agent.history import History
 from mm_tui.agent.records import Summary
 from mm_tui.providers.base import Model, Request
 from mm_tui.values.errors import ContextOverflow
-from mm_tui.values.events import ignore
+from mm_tui.values.events import Emit, Notice, ignore
 from mm_tui.values.messages import Message, Reply, ToolMessage, UserMessage
 from mm_tui.values.words import shorten
 
 BYTES_PER_TOKEN = 3  # on the low side, as it is for code
 ASSUMED_WINDOW = 8192
+_TOKENS_PER_IMAGE = 1500
+_LEAST_ROOM = 1000
+_MOST_RESERVED = 20_000
 _MAX_ROUNDS = 6
 _INSTRUCTION = (
     "You write the notes from which a coding agent goes on with its work. Say what the user wants, what was found and "
@@ -20,14 +24,8 @@ _INSTRUCTION = (
 
 
 def estimate(message: Message) -> int:
-    match message:
-        case UserMessage():
-            length = len(message.for_model) + 4000 * len(message.images)
-        case Reply():
-            length = len(message.text) + sum(len(call.arguments) + 60 for call in message.calls)
-        case ToolMessage():
-            length = len(message.result.text)
-    return 8 + length // BYTES_PER_TOKEN
+    images = len(message.images) if isinstance(message, UserMessage) else 0
+    return 8 + len(_as_text(message).encode(errors="replace")) // BYTES_PER_TOKEN + images * _TOKENS_PER_IMAGE
 
 
 def tokens_in_use(history: History, overhead: int) -> int:
@@ -42,60 +40,98 @@ def tokens_in_use(history: History, overhead: int) -> int:
     return overhead + sum(map(estimate, history.messages))
 
 
-def is_nearly_full(used: int, window: int | None) -> bool:
-    return bool(window and used > window - min(window // 5, 20_000))
+@dataclass
+class Compactor:
+    history: History
+    model: Model
+    overhead: int
+    """Tokens that the prompt and the tools take."""
 
+    async def make_room(self, emit: Emit) -> None:
+        """Compact if the next reply might not fit."""
+        window = self.model.context_window
+        if window and tokens_in_use(self.history, self.overhead) > window - min(window // 5, _MOST_RESERVED):
+            await self._shrink(emit, self._room)
 
-async def compact(history: History, model: Model, *, keep_recent: bool = True, focus: str = "") -> bool:
-    """False if there is nothing to leave out."""
-    messages, window = history.whole_messages(), model.context_window or ASSUMED_WINDOW
-    cut = _cut(messages, min(window // 4, 20_000) if keep_recent else 0)
-    if not any(isinstance(message, Reply) for message in messages[:cut]):
-        return False
-    budget = window // 2 * BYTES_PER_TOKEN
-    try:
-        notes = await _summarise(model, messages[:cut], budget, focus)
-    except ContextOverflow:
-        notes = await _summarise(model, messages[:cut], budget // 3, focus)
+    async def after_overflow(self, emit: Emit) -> bool:
+        """Whether the conversation is shorter now. The server has shown that it has less room than was thought."""
+        return await self._shrink(emit, min(self._room, sum(map(estimate, self.history.messages))))
 
-    parts = [f"[Notes on the conversation so far]\n{notes}"]
-    skills = {c.arguments for m in messages[:cut] if isinstance(m, Reply) for c in m.calls if c.name == "read_skill"}
-    if skills:
-        parts.append(f"[Load these skills again if you still need them: {' '.join(sorted(skills))}]")
-    prompt = next((record for record in reversed(history.records) if isinstance(record, UserMessage)), None)
-    if prompt and not any(message is prompt for message in messages[cut:]):
-        parts.append(f"[The user's latest request]\n{shorten(prompt.text, budget // 4)}")
-    history.add(Summary("\n\n".join(parts), len(messages) - cut))
-    return True
+    async def compact_all(self, focus: str = "") -> bool:
+        """False if there is nothing to leave out."""
+        messages = self.history.whole_messages()
+        cut = _cut(messages, 0)
+        if worthwhile := any(isinstance(message, Reply) for message in messages[:cut]):
+            await self._replace(cut, self._room, focus)
+        return worthwhile
+
+    @property
+    def _room(self) -> int:
+        """Tokens for the conversation."""
+        return max((self.model.context_window or ASSUMED_WINDOW) - self.overhead, _LEAST_ROOM)
+
+    async def _shrink(self, emit: Emit, room: int) -> bool:
+        """A quarter of the room is for the latest messages, and a quarter for what replaces the others."""
+        messages, room = self.history.whole_messages(), max(room, _LEAST_ROOM)
+        cut = _cut(messages, min(room // 4, _MOST_RESERVED))
+        if sum(map(estimate, messages[:cut])) <= room // 2:  # too little would be gained
+            return False
+        await self._replace(cut, room, "")
+        await emit(Notice("compacted the conversation to fit the model's context"))
+        return True
+
+    async def _replace(self, cut: int, room: int, focus: str) -> None:
+        messages, limit = self.history.whole_messages(), room // 8 * BYTES_PER_TOKEN
+        budget = (self.model.context_window or ASSUMED_WINDOW) // 2 * BYTES_PER_TOKEN
+        try:
+            notes = await _summarise(self.model, messages[:cut], budget, focus)
+        except ContextOverflow:
+            notes = await _summarise(self.model, messages[:cut], budget // 3, focus)
+
+        parts = [f"[Notes on the conversation so far]\n{_clipped(notes, limit)}"]
+        calls = (call for message in messages[:cut] if isinstance(message, Reply) for call in message.calls)
+        if skills := sorted({call.arguments for call in calls if call.name == "read_skill"}):
+            parts.append(f"[Load these skills again if you still need them: {shorten(' '.join(skills), 200)}]")
+        prompt = next((record for record in reversed(self.history.records) if isinstance(record, UserMessage)), None)
+        if prompt and not any(message is prompt for message in messages[cut:]):
+            parts.append(f"[The user's latest request]\n{_clipped(prompt.text, limit)}")
+        self.history.add(Summary("\n\n".join(parts), len(messages) - cut))
 
 
 def _cut(messages: Sequence[Message], room: int) -> int:
     """Where the kept messages begin: never at a result, and never after a prompt that is still unanswered."""
     cut = len(messages) - (bool(messages) and isinstance(messages[-1], UserMessage))
-    for index in reversed(range(1, len(messages))):
+    for index in reversed(range(len(messages))):
         if (room := room - estimate(messages[index])) < 0:
             break
         if not isinstance(messages[index], ToolMessage):
             cut = index
-    first_reply = next((n for n, message in enumerate(messages) if isinstance(message, Reply)), 0)
-    return cut if cut > first_reply or not room > 0 else _cut(messages, 0)
+    return cut
+
+
+def _clipped(text: str, limit: int) -> str:
+    """To so many bytes, which say more about tokens than characters do."""
+    content = text.encode(errors="replace")
+    return text if len(content) <= limit else content[:limit].decode(errors="ignore") + "…"
 
 
 async def _summarise(model: Model, messages: Sequence[Message], budget: int, focus: str) -> str:
     """In rounds, each of which fits the context and builds on the notes of the one before."""
     allowance = max(200, min(budget // 2, budget * _MAX_ROUNDS // (2 * len(messages))))
-    chunks = [""]
+    chunks, used = [""], 0
     for number, message in enumerate(messages):
-        line = shorten(_as_text(message), budget // 2 if number == 0 else allowance)
-        if len(chunks[-1]) + len(line) > budget * 2 // 3:
+        line = _clipped(_as_text(message), budget // 2 if number == 0 else allowance) + "\n"
+        size = len(line.encode(errors="replace"))
+        if (used := used + size) > budget * 2 // 3:
             chunks.append("")
-        chunks[-1] += line + "\n"
+            used = size
+        chunks[-1] += line
     notes = ""
     for chunk in chunks if len(chunks) <= _MAX_ROUNDS else [chunks[0], *chunks[1 - _MAX_ROUNDS :]]:
         earlier = f"Notes so far:\n{notes}\n\n" if notes else ""
         prompt = f"{earlier}Conversation:\n{chunk}\nWrite the notes now. {focus}".strip()
         reply = await model.reply(Request(_INSTRUCTION, [UserMessage(prompt)], ()), ignore)
-        notes = shorten(reply.text.strip() or f"{notes}\n{chunk}", budget // 4)
+        notes = _clipped(reply.text.strip() or f"{notes}\n{chunk}", budget // 4)
     return notes
 
 
@@ -104,8 +140,7 @@ def _as_text(message: Message) -> str:
         case UserMessage():
             return f"User: {message.for_model}"
         case Reply():
-            return " ".join(
-                ["Agent:", message.text, *(f"[calls {call.name} {call.arguments}]" for call in message.calls)]
-            )
+            calls = "".join(f" [calls {call.name} {call.arguments}]" for call in message.calls)
+            return f"Agent: {message.text}{calls}"
         case ToolMessage():
             return f"Result: {message.result.text}"

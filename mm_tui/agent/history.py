@@ -1,6 +1,7 @@
 """One conversation: all its records, the messages that the model sees, and the changes that can be undone."""
 
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass
 
 from mm_tui.agent.records import OwnCall, Record, Reverted, Rewound, Summary
@@ -36,7 +37,9 @@ class History:
         """What the model has yet to hear of."""
         self.storage_problem = ""
         self._turn = 0
-        self._open_calls: list[str] = []
+        self._open_calls: dict[str, ToolMessage | None] = {}
+        """The calls of the last reply, with the results that have come."""
+        self._has_substance = False
         for record in records:
             self._take(record)
 
@@ -49,6 +52,16 @@ class History:
             except OSError as error:
                 self.storage_problem = f"the conversation cannot be stored ({error.strerror}); mm keeps trying"
 
+    def close(self) -> None:
+        if not self.store:
+            return
+        with suppress(OSError):
+            if self.storage_problem:
+                self.store.flush()
+            if self.store.exists and not (self.records or self._has_substance):
+                self.store.file.unlink()  # only prompts that were handed back, which `mm -c` must not go on with
+        self.store.close()
+
     def whole_messages(self) -> list[Message]:
         """The messages for a request, in which every call must have a result."""
         self._close_calls()
@@ -57,28 +70,34 @@ class History:
     def _take(self, record: Record) -> None:
         self._account(record)
         if isinstance(record, Rewound):
-            kept, notes = self.records[: record.kept], self.notes
-            dropped = [r.context for r in self.records[record.kept :] if isinstance(r, UserMessage) and r.context]
-            self.records, self.messages, self._open_calls = [], [], []
-            for earlier in kept:
-                self._show(earlier)
-            self.notes = dropped + notes
+            self._rewind(record.kept)
         else:
             self._show(record)
+
+    def _rewind(self, kept: int) -> None:
+        """What the model was told with the prompts that go, it must be told again."""
+        records = self.records
+        notes = [r.context for r in records[kept:] if isinstance(r, UserMessage) and r.context] + self.notes
+        self.records, self.messages, self._open_calls = [], [], {}
+        for record in records[:kept]:
+            self._show(record)
+        self.notes = notes
 
     def _show(self, record: Record) -> None:
         self.records.append(record)
         match record:
             case ToolMessage() if record.call_id in self._open_calls:
-                self._open_calls.remove(record.call_id)
-                self.messages.append(record)
-            case UserMessage() | Reply():
+                self._open_calls[record.call_id] = record
+                if all(self._open_calls.values()):
+                    self._close_calls()
+            case UserMessage():
                 self._close_calls()
                 self.messages.append(record)
-                if isinstance(record, Reply):
-                    self._open_calls = [call.id for call in record.calls]
-                else:
-                    self.notes = []
+                self.notes = []
+            case Reply():
+                self._close_calls()
+                self.messages.append(record)
+                self._open_calls = dict.fromkeys(call.id for call in record.calls)
             case Summary():
                 self._close_calls()
                 kept = self.messages[max(0, len(self.messages) - record.kept) :]
@@ -91,10 +110,13 @@ class History:
                 self.notes.append(f"[The user changed files: {record.change.title}]")
 
     def _close_calls(self) -> None:
-        self.messages += [ToolMessage(call_id, INTERRUPTED) for call_id in self._open_calls]
-        self._open_calls = []
+        """Results go in the order of their calls, since some chat templates have no ids to match them by."""
+        if self._open_calls:
+            self.messages += [result or ToolMessage(id_, INTERRUPTED) for id_, result in self._open_calls.items()]
+            self._open_calls = {}
 
     def _account(self, record: Record) -> None:
+        self._has_substance |= not isinstance(record, UserMessage | Rewound)
         if isinstance(record, UserMessage) or (isinstance(record, OwnCall) and record.note):
             self._turn += 1
             self.turn_of_prompt[len(self.records)] = self._turn

@@ -1,34 +1,36 @@
 """One turn: ask the model, carry out its calls, and ask again until it has no more."""
 
 import asyncio
-from collections import Counter, deque
+from collections import deque
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from mm_tui.agent import compaction
 from mm_tui.agent.calls import CallRunner
 from mm_tui.agent.changing import Audience
+from mm_tui.agent.compaction import Compactor
 from mm_tui.agent.history import History
 from mm_tui.agent.hooks import Hooks
+from mm_tui.agent.jobs import NOT_RUN
 from mm_tui.agent.records import Rewound
+from mm_tui.agent.repetition import RepeatedCalls, RepeatedWords
 from mm_tui.providers.base import Model, Request
 from mm_tui.values.errors import ContextOverflow, MmError
-from mm_tui.values.events import Event, Notice, Prompted, Recap, ReplyEnded, TextDelta, TurnEnded
+from mm_tui.values.events import Event, Notice, Prompted, Recap, ReplyEnded, TextDelta, ThoughtDelta, TurnEnded
 from mm_tui.values.messages import Reply, StopReason, ToolCall, ToolMessage, ToolSpec, UserMessage
 from mm_tui.values.results import Changed, Ran, ToolResult
 
-MAX_REPEATS = 4
-"""The same calls with the same results, so often in one turn with no change between them, is going in circles."""
+
+class _Rambling(Exception):
+    pass
 
 
-@dataclass
+@dataclass(kw_only=True)
 class Turn:
     model: Model
     system: str
     tools: Sequence[ToolSpec]
-    overhead: int
-    """Tokens that the prompt and the tools take."""
     history: History
+    compactor: Compactor
     runner: CallRunner
     hooks: Hooks
     audience: Audience
@@ -38,6 +40,7 @@ class Turn:
 
     _said: list[str] = field(default_factory=list)
     _streamed: list[str] = field(default_factory=list)
+    _words: RepeatedWords = field(default_factory=RepeatedWords)
     _results: list[tuple[ToolCall, ToolResult]] = field(default_factory=list)
     _tokens: int = 0
 
@@ -47,28 +50,35 @@ class Turn:
         try:
             await self._enter(prompt)
             return self._ending(await self._steps())
-        except (asyncio.CancelledError, MmError) as error:
-            nothing_ran = all(result.status == "cancelled" for _, result in self._results)
-            self._said.append(cut_off := "".join(self._streamed))
-            if nothing_ran and (len(self.history.records) > start) and not (cut_off and isinstance(error, MmError)):
-                self.history.add(Rewound(start))
-            elif cut_off:
+        except asyncio.CancelledError:
+            return self._ending("cancelled", handed_back=self._break_off(start, keep_words=False))
+        except MmError:
+            self._break_off(start, keep_words=True)
+            raise
+
+    def _break_off(self, start: int, *, keep_words: bool) -> bool:
+        """Whether the turn left the history, as it does if nothing came of it."""
+        self._said.append(cut_off := "".join(self._streamed))
+        prompts = sum(isinstance(record, UserMessage) for record in self.history.records[start:])
+        if prompts > 1 or any(result != NOT_RUN for _, result in self._results) or (keep_words and cut_off):
+            if cut_off:
                 self.history.add(Reply(cut_off, stop_reason="cancelled"))
-            if isinstance(error, MmError):
-                raise
-            return self._ending("cancelled", handed_back=nothing_ran)
+            return False
+        if prompts:
+            self.history.add(Rewound(start))
+        return True
 
     async def _steps(self) -> StopReason:
-        repeats: Counter[object] = Counter()
-        was_held_back = False
+        repeated, was_held_back = RepeatedCalls(), False
         for _ in range(self.max_requests):
             while self.steering:
                 await self._enter(self.steering.popleft())
             reply = await self._ask_model()
             if reply.calls:
                 done = len(self._results)
+                self.runner.fit_results_to(self.model.context_window)  # some servers tell it only after a reply
                 await self.runner.run(reply.calls, self.audience, self._record)
-                if self._is_repeating(repeats, self._results[done:]):
+                if repeated.is_stuck_after(self._results[done:]):
                     await self._warn("stopped: the model keeps making the same call")
                     return "max_turn_requests"
             elif not self.steering:
@@ -76,67 +86,63 @@ class Turn:
                 if not objection:
                     return reply.stop_reason
                 was_held_back = True
-                self.steering.append(UserMessage(f"[A hook says: {objection}]"))
+                await self._enter(UserMessage(f"[A hook says: {objection}]"))
         await self._warn(f"stopped after {self.max_requests} requests (maxTurns); say so to go on")
         return "max_turn_requests"
 
     async def _enter(self, prompt: UserMessage) -> None:
-        notes = [*self.history.notes, *await self.runner.late_verdicts(self.audience), prompt.context]
-        self.history.add(UserMessage(prompt.text, prompt.images, "\n".join(filter(None, notes))))
+        late_verdicts = await self.runner.late_verdicts(self.audience)
+        context = "\n".join(filter(None, [*self.history.notes, *late_verdicts, prompt.context]))
+        self.history.add(UserMessage(prompt.text, prompt.images, context))
         await self.audience.emit(Prompted(prompt.text))
 
     async def _ask_model(self) -> Reply:
-        history = self.history
-        if compaction.is_nearly_full(compaction.tokens_in_use(history, self.overhead), self.model.context_window):
-            await self._compact(keep_recent=True)
-        for keep_recent in (True, False, None):
-            try:
-                reply = await self.model.reply(Request(self.system, history.whole_messages(), self.tools), self._hear)
-                break
-            except ContextOverflow as overflow:
-                if keep_recent is None or not await self._compact(keep_recent):
-                    raise ContextOverflow(f"{overflow}; shorten the prompt, or give the model more context") from None
-        self._streamed.clear()
+        try:
+            reply = await self._fitting_reply()
+            if reply.stop_reason == "max_tokens":
+                await self._warn("the reply was cut off at the model's token limit")
+        except _Rambling:
+            reply = Reply("".join(self._streamed), stop_reason="max_tokens")
+            await self._warn("stopped: the model keeps repeating the same words")
+        self._streamed, self._words = [], RepeatedWords()
         self._said.append(reply.text)
         self._tokens += reply.usage.input + reply.usage.output
-        history.add(reply)
+        self.history.add(reply)
         await self.audience.emit(ReplyEnded(reply.usage))
-        if reply.stop_reason == "max_tokens":
-            await self._warn("the reply was cut off at the model's token limit")
         return reply
 
-    async def _compact(self, keep_recent: bool) -> bool:
-        if compacted := await compaction.compact(self.history, self.model, keep_recent=keep_recent):
-            await self.audience.emit(Notice("compacted the conversation to fit the model's context"))
-        return compacted
+    async def _fitting_reply(self) -> Reply:
+        await self.compactor.make_room(self.audience.emit)
+        while True:
+            try:
+                return await self.model.reply(
+                    Request(self.system, self.history.whole_messages(), self.tools), self._hear
+                )
+            except ContextOverflow:
+                if not await self.compactor.after_overflow(self.audience.emit):
+                    raise
 
     async def _hear(self, event: Event) -> None:
         if isinstance(event, TextDelta):
             self._streamed.append(event.text)
         await self.audience.emit(event)
+        if isinstance(event, TextDelta | ThoughtDelta) and self._words.is_stuck_after(event.text):
+            raise _Rambling
 
     def _record(self, call: ToolCall, result: ToolResult) -> None:
         self._results.append((call, result))
         self.history.add(ToolMessage(call.id, result))
-
-    def _is_repeating(self, repeats: Counter[object], step: list[tuple[ToolCall, ToolResult]]) -> bool:
-        if any(isinstance(result.data, Changed) and result.data.applied for _, result in step):
-            repeats.clear()
-        signature = frozenset((call.name, call.arguments, result.text) for call, result in step)
-        repeats[signature] += 1
-        return repeats[signature] >= MAX_REPEATS
 
     async def _warn(self, text: str) -> None:
         await self.audience.emit(Notice(text, "warning"))
 
     def _ending(self, stop_reason: StopReason, *, handed_back: bool = False) -> TurnEnded:
         data = [result.data for _, result in self._results]
+        applied = [item.change for item in data if isinstance(item, Changed) and item.applied]
         recap = Recap(
             commands=sum(isinstance(item, Ran) for item in data),
             lsp_calls=sum(self.runner.read(call).name == "lsp" for call, _ in self._results),
-            files_changed=len(
-                {f.final_path for d in data if isinstance(d, Changed) and d.applied for f in d.change.files}
-            ),
+            files_changed=len({file.final_path for change in applied for file in change.files}),
             tokens=self._tokens,
         )
         return TurnEnded(stop_reason, "\n\n".join(filter(None, self._said)), recap, handed_back)

@@ -42,6 +42,8 @@ class Question:
     changed_on_disk: bool = False
     joined: tuple[ToolCall, ...] = ()
     """The edits just before `call` that are part of the change."""
+    own: bool = False
+    """The user made the call."""
 
 
 @dataclass(frozen=True)
@@ -84,8 +86,7 @@ class Permissions:
         self._project, self._free_to_read, self._caller = project, free_to_read, caller
         self._allow = RuleSet(project, config.rules.allow, denies=False)
         self._deny = RuleSet(project, config.rules.deny, denies=True)
-        named = [*settings.files, *(other.config for other in config.agents.values() if other.config)]
-        self._agent_files = {project.path_of(file) for file in named}
+        self._guarded_files = {project.path_of(file) for file in settings.guarded_files}
         self._own_folders = tuple(f"{project.path_of(folder)}/" for folder in (config_folder(), state_folder()))
         self._saved_file = project_state_folder(project.root) / "allowed-commands"
         self.skill_folders: tuple[str, ...] = ()
@@ -97,11 +98,11 @@ class Permissions:
     def remember(self, question: Question, decision: Decision) -> None:
         if not decision.scope or (question.caution and decision.allow):
             return
-        if decision.scope == "saved":
+        if decision.scope == "saved" and decision.allow:
             make_private(self._saved_file.parent)
             with self._saved_file.open("a") as saved:
                 saved.write(f"{question.command!a}\n")
-        else:
+        elif decision.scope != "saved":
             subject = {"tool": question.tool, "edits": "", "command": question.command}[decision.scope]
             self._answers[decision.scope, subject] = decision.allow
 
@@ -110,11 +111,15 @@ class Permissions:
 
     def may_read(self, path: str) -> bool:
         """Whether a file may turn up in an answer although the call did not name it."""
-        return self.on_read(path) == RUN and (path in self._free_to_read or not is_secret(path))
+        if path not in self._free_to_read and is_secret(path):
+            return False
+        return self.on_read(path) == RUN
 
     def on_tool(self, tool: str) -> Ruling:
         if rule := self._deny.on_tool(tool):
             return Ruling("refuse", f"the rule {rule} denies this tool")
+        if self._answers.get(("tool", tool)) is False and tool != "lsp":  # its queries are never asked about
+            return Ruling("refuse", f"the user refused {tool} for this conversation")
         return self._caller.on_tool(tool) if self._caller else RUN
 
     def on_read(self, path: str) -> Ruling:
@@ -143,8 +148,8 @@ class Permissions:
             return Ruling("ask", f"{path} is outside the project")
         if ".git" in path.lower().split("/"):
             return Ruling("ask", f"{path} is part of git's own files")
-        if path in self._agent_files or _AGENT_FILE.search(path) or path.startswith(self._own_folders):
-            return Ruling("ask", f"{path} is an agent file")
+        if path in self._guarded_files or _AGENT_FILE.search(path) or path.startswith(self._own_folders):
+            return Ruling("ask", f"{path} is an agent file, or is run by one")
         allowed = self.mode == "edits" or self._answers.get(("edits", "")) or self._allows_tool(tool)
         return RUN if allowed or self._allow.on_path("write", path) else ASK
 
@@ -162,8 +167,8 @@ class Permissions:
                 return Ruling("refuse", f"the rule {rule} denies this command")
         if refusal := self._refusal(tool):
             return refusal
-        if script and self._deny.has_commands and not script.is_readable:
-            return Ruling("ask", "the deny rules cannot be checked on this command")
+        if script and (rule := next(filter(None, map(self._deny.on_beginning, script.beginnings)), None)):
+            return Ruling("ask", f"mm cannot tell whether the rule {rule} denies this command")
         # The server's commands come by way of lsp, whose other calls are far less than running a program.
         if self.mode == "allow" or (tool != "lsp" and self._allows_tool(tool)):
             return RUN

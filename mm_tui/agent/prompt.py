@@ -37,13 +37,10 @@ def system_prompt(own: str, project: Path, skills: Iterable[Skill], has_lsp: boo
 
 
 def _instructions(project: Path, warnings: list[str]) -> str:
-    file = next((f for name in ("AGENTS.md", "agents.md", "Agents.md") if (f := project / name).exists()), None)
-    if not file:
+    if not (file := min(project.glob("[Aa][Gg][Ee][Nn][Tt][Ss].[Mm][Dd]"), default=None)):
         return ""
     try:
-        if not file.resolve().is_relative_to(project):
-            raise ToolError("it is a link that leads out of the project")
-        text = read_prose(file).strip()
+        text = read_prose(file, within=project).strip()
     except ToolError as error:
         warnings.append(f"{file.name} is skipped: {error}")
         return ""

@@ -42,10 +42,14 @@ class Rewound(_Record, frozen=True, tag="rewound"):
 
 
 class Reverted(_Record, frozen=True, tag="reverted"):
-    """The last `count` changes were undone; or, if it is negative, so many were redone."""
+    """The last `count` changes were undone; or, if it is negative, so many were redone. It is 0 for a part of them."""
 
     count: int
     change: ChangeSet
 
 
-Record = Message | OwnCall | Summary | Rewound | Reverted
+class Lost(_Record, frozen=True, tag="lost"):
+    """Never written. It stands for a damaged line, so that the records after it keep their numbers."""
+
+
+Record = Message | OwnCall | Summary | Rewound | Reverted | Lost

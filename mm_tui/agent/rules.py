@@ -1,66 +1,53 @@
 """Allow and deny rules: `bash(git status*)`, `read_file(secrets/**)`, or the bare name of a tool."""
 
-import os
 import re
 from collections.abc import Callable, Iterable
 from fnmatch import fnmatchcase
 
-from mm_tui.values.errors import UsageError
-from mm_tui.values.words import did_you_mean
+from mm_tui.config.rule_syntax import Subject, parse_rule
 from mm_tui.workspace.project import Project, is_outside
-
-_RULE = re.compile(r"\s*([\w.*-]+)\s*(?:\((.+)\))?\s*", re.DOTALL)
-# A rule on a path holds for every tool that reads, or for every tool that writes.
-_SUBJECTS = {
-    "bash": "command",
-    "read_file": "read",
-    "search": "read",
-    "lsp": "read",
-    "edit_file": "write",
-    "write_file": "write",
-}
 
 
 class RuleSet:
+    """Each `on_` method gives the rule that matches, if any."""
+
     def __init__(self, project: Project, rules: Iterable[str], *, denies: bool) -> None:
         self._project, self._denies = project, denies
         self._tools: list[str] = []
         self._commands: dict[str, str] = {}
-        self._paths: dict[str, list[tuple[str, Callable[[str], bool]]]] = {"read": [], "write": []}
+        self._paths: list[tuple[Subject, str, Callable[[str], bool]]] = []
         for rule in rules:
-            self.add(rule)
+            subject, pattern = parse_rule(rule)
+            if subject == "tool":
+                self._tools.append(pattern)
+            elif subject == "command":
+                self._commands |= dict.fromkeys(self._command_patterns(" ".join(pattern.split())), rule)
+            else:
+                self._paths.append((subject, rule, self._path_matcher(pattern)))
 
-    def add(self, rule: str) -> None:
-        if not (parts := _RULE.fullmatch(rule)):
-            raise UsageError(f"rules: {rule!r} is not a rule; write tool or tool(pattern), as in bash(git status*)")
-        tool, pattern = parts[1].lower(), parts[2]
-        if not pattern:
-            self._tools.append(tool)
-        elif tool not in _SUBJECTS:
-            raise UsageError(
-                f"rules: {rule!r}: only {', '.join(_SUBJECTS)} take a pattern{did_you_mean(tool, _SUBJECTS)}"
-            )
-        elif tool == "bash":
-            self._commands[" ".join(pattern.split())] = rule
-        else:
-            self._paths[_SUBJECTS[tool]].append((rule, self._path_matcher(rule, pattern.strip())))
+    def _command_patterns(self, pattern: str) -> list[str]:
+        """`pytest *` also covers a bare `pytest`. Other agents write it as `pytest:*`, which must not deny nothing."""
+        pattern = re.sub("['\"]", "", pattern)  # commands are judged without their quotes
+        if self._denies and pattern.endswith(":*"):
+            return [pattern, *self._command_patterns(f"{pattern[:-2]} *")]
+        return [pattern, pattern.removesuffix(" *")]
 
-    def _path_matcher(self, rule: str, pattern: str) -> Callable[[str], bool]:
+    def _path_matcher(self, pattern: str) -> Callable[[str], bool]:
         from pathspec import PathSpec
 
-        pattern = os.path.expanduser(pattern)
-        if fixed := re.match(r"[^*?\[]*/", pattern):  # paths are judged with their links resolved
-            real = self._project.path_of(fixed[0])
-            pattern = f"{real}/{pattern[fixed.end() :]}"
-        outside = is_outside(pattern)
-        pattern = pattern.replace("./", "/", 1) if pattern.startswith("./") else pattern
+        inside, outside = [], []
+        if "/" not in pattern.removeprefix("**/").rstrip("/"):  # as in an ignore file, it holds at any depth
+            inside.append(pattern)
+            outside += [pattern] if self._denies else []
+        fixed, wild = _split_at_wildcard(pattern)
+        if fixed or not inside:
+            real = self._project.path_of(fixed)  # paths are judged with their links resolved
+            folder = "" if real == "." else re.sub(r"[][*?\\]", r"\\\g<0>", real)
+            anchored = f"{folder}/{wild}".strip("/") or "**"
+            (outside if is_outside(real) else inside).append(f"/{anchored}")
         fold = str.lower if self._denies else str  # on some disks, letter case does not tell files apart
-        try:
-            spec = PathSpec.from_lines("gitignore", [fold(pattern)])
-        except ValueError:
-            raise UsageError(f"rules: {rule!r} does not hold a valid path pattern") from None
-        anywhere = self._denies and "/" not in pattern.removeprefix("**/")
-        return lambda path: (anywhere or is_outside(path) == outside) and spec.match_file(fold(path).lstrip("/"))
+        within, beyond = (PathSpec.from_lines("gitignore", map(fold, patterns)) for patterns in (inside, outside))
+        return lambda path: (beyond if is_outside(path) else within).match_file(fold(path).lstrip("/"))
 
     @property
     def has_commands(self) -> bool:
@@ -69,12 +56,27 @@ class RuleSet:
     def on_tool(self, tool: str) -> str | None:
         return next((pattern for pattern in self._tools if fnmatchcase(tool.lower(), pattern)), None)
 
-    def on_path(self, subject: str, path: str) -> str | None:
-        return next((rule for rule, matches in self._paths[subject] if matches(path)), None)
+    def on_path(self, subject: Subject, path: str) -> str | None:
+        return next((rule for about, rule, matches in self._paths if about == subject and matches(path)), None)
 
     def on_command(self, command: str) -> str | None:
-        """One simple command. `pytest *` also covers a bare `pytest`."""
+        """One simple command. Only `*` is special in its patterns."""
         for pattern, rule in self._commands.items():
-            if fnmatchcase(command, pattern) or (pattern.endswith(" *") and command == pattern[:-2]):
+            if fnmatchcase(command, re.sub(r"[?[]", r"[\g<0>]", pattern)):
                 return rule
         return None
+
+    def on_beginning(self, beginning: str) -> str | None:
+        """A rule that may match a command of which only the beginning is known."""
+        for pattern, rule in self._commands.items():
+            fixed = pattern.partition("*")[0]
+            if fixed.startswith(beginning) or (beginning.startswith(fixed) and "*" in pattern):
+                return rule
+        return None
+
+
+def _split_at_wildcard(pattern: str) -> tuple[str, str]:
+    """`src/*.py` is `src` and `*.py`."""
+    parts = pattern.split("/")
+    wild = next((n for n, part in enumerate(parts) if re.search(r"[*?\[]", part)), len(parts))
+    return "/".join(parts[:wild]) or "/" * pattern.startswith("/"), "/".join(parts[wild:])

@@ -1,35 +1,42 @@
 """Takes a shell command apart, so that rules can judge each command in it."""
 
 import os
+import re
 import shlex
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache
+from itertools import takewhile
 
 import tree_sitter_bash
 from tree_sitter import Language, Node, Parser
 
 MAX_LENGTH = 100_000
+MAX_NESTING = 3
 # Nothing built from these alone can run, read or write anything that its words do not show.
-_PLAIN = frozenset(
+_PLAIN_NODES = frozenset(
     """program list pipeline redirected_statement command command_name word number string string_content raw_string
     concatenation comment " && || ; |""".split()
 )
-_HARMLESS_REDIRECTS = frozenset({"2>&1", "1>&2", ">&2", ">/dev/null", "2>/dev/null", "&>/dev/null", "</dev/null"})
-_WRAPPERS = frozenset("builtin command doas env exec nice nohup setsid stdbuf sudo time timeout xargs".split())
+# Expansions, and what the grammar and bash read differently: backslashes and odd white space.
+_NOT_PLAIN = re.compile(r"[$`]|\\[^\w.|()*+?\[\]]|[^\S \t\n]|[\x00-\x08]")
+_HARMLESS_REDIRECT = re.compile(r"[12]?>&[12]|[12&]?> ?/dev/null|< ?/dev/null")
+_COMPUTED = re.compile(r"[$`*?{\[]")
+_WRAPPERS = frozenset("builtin command doas env exec find nice nohup setsid stdbuf sudo time timeout xargs".split())
 _SHELLS = frozenset("bash dash eval ksh sh zsh".split())
+_WRAPPER_WORDS = 12
 
 
-@dataclass(frozen=True)
+@dataclass
 class Script:
-    commands: list[str]
-    """Each simple command, its words without their quotes."""
-    disguises: list[str]
-    """What those may also amount to: the command behind `sudo`, or inside `sh -c`."""
-    is_plain: bool
+    is_plain: bool = False
     """The commands are all that it does."""
-    is_readable: bool
-    """It parses, and no program's name is computed."""
+    commands: list[str] = field(default_factory=list)
+    """Each simple command, its words without their quotes."""
+    disguises: list[str] = field(default_factory=list)
+    """What those may also amount to: the command behind `sudo`, or inside `sh -c`."""
+    beginnings: list[str] = field(default_factory=list)
+    """Of the commands whose other words are known only once they run. Empty text stands for any command."""
 
 
 @cache
@@ -38,30 +45,27 @@ def _parser() -> Parser:
 
 
 def parse(text: str, depth: int = 0) -> Script:
-    if len(text) > MAX_LENGTH or depth > 5:
-        return Script([], [], False, False)
-    root = _parser().parse(text.encode(errors="replace")).root_node
-    commands, disguises = [], []
-    # The grammar and bash disagree on these: a continued line, odd white space, and backticks in a here-document.
-    is_plain = not root.has_error and not any(mark in text for mark in ("\\\n", "\r", "\f", "\v", "`", "$"))
+    if len(text) > MAX_LENGTH or depth > MAX_NESTING:
+        return Script(beginnings=[""])
+    root = _parser().parse(text.replace("\\\n", "").encode(errors="replace")).root_node
+    script = Script(is_plain=not _NOT_PLAIN.search(text))
+    # The grammar misses backticks in a here-document.
     is_readable = not root.has_error and not ("<<" in text and "`" in text)
     waiting = [root]
     while waiting:
         node = waiting.pop()
-        if node.type == "file_redirect" and _spelling(node).replace(" ", "") in _HARMLESS_REDIRECTS:
-            continue
-        is_plain &= node.type in _PLAIN
+        if node.type == "file_redirect":
+            if _HARMLESS_REDIRECT.fullmatch(_spelling(node)):
+                continue
+            is_readable &= len(node.children_by_field_name("destination")) <= 1  # the others are arguments
+        script.is_plain &= node.type in _PLAIN_NODES
         waiting += node.children
         if node.type == "command" and (words := _words(node)):
-            commands.append(" ".join(words))
-            is_readable &= not set(words[0]) & set("$`*?{")
-            for inner in _behind_wrappers(words):
-                disguises.append(" ".join(inner))
-                for script in (
-                    parse(word, depth + 1) for word in (*inner[1:], " ".join(inner[1:])) if inner[0] in _SHELLS
-                ):
-                    disguises += script.commands + script.disguises
-    return Script(commands, disguises, is_plain and is_readable, is_readable)
+            script.commands.append(" ".join(words))
+            _look_behind(words, script, depth)
+    script.beginnings += [] if is_readable else [""]
+    script.is_plain &= "" not in script.beginnings
+    return script
 
 
 def _spelling(node: Node) -> str:
@@ -76,7 +80,22 @@ def _words(command: Node) -> list[str]:
         return parts
 
 
+def _look_behind(words: list[str], script: Script, depth: int) -> None:
+    for inner in _behind_wrappers(words):
+        script.disguises.append(" ".join(inner))
+        known = list(takewhile(lambda word: not _COMPUTED.search(word), inner))
+        if len(known) < len(inner):
+            script.beginnings.append("".join(f"{word} " for word in known))
+        if inner[0] in _SHELLS:
+            for text in [" ".join(inner[1:])] if inner[0] == "eval" else inner[1:]:
+                nested = parse(text, depth + 1)
+                script.disguises += nested.commands + nested.disguises
+                script.beginnings += nested.beginnings
+
+
 def _behind_wrappers(words: list[str]) -> Iterator[list[str]]:
-    starts = range(len(words)) if os.path.basename(words[0]) in _WRAPPERS else [0]
-    for start in starts[:12]:
-        yield [os.path.basename(words[start]), *words[start + 1 :]]
+    """Any of a wrapper's first words may be the program that it runs."""
+    is_wrapper = os.path.basename(words[0]) in _WRAPPERS
+    for start, word in enumerate(words[: _WRAPPER_WORDS if is_wrapper else 1]):
+        if start == 0 or not re.search(r"[*?{=]", word):  # not `*.py`, `{}` or `A=$B`
+            yield [word if _COMPUTED.search(word) else os.path.basename(word), *words[start + 1 :]]

@@ -1,54 +1,62 @@
 """Finds skills: folders with a SKILL.md."""
 
+import os
 import re
 from pathlib import Path
+from textwrap import dedent
 
 import yaml
 
 from mm_tui.config.folders import bundled
 from mm_tui.tools.read_skill import Skill
 from mm_tui.values.errors import ToolError
-from mm_tui.values.words import shorten
-from mm_tui.workspace.text import read_bytes
+from mm_tui.values.words import encodable, shorten
+from mm_tui.workspace.project import is_secret
+from mm_tui.workspace.text import BOM, LINE_END, decode, read_bytes
 
+MAX_DESCRIPTION = 1024
 _FRONT_MATTER = re.compile(r"\s*---[ \t]*\n(.*?)\n---[ \t]*(?:\n|\Z)", re.DOTALL)
 _FIELD = re.compile(r"^(name|description)[ \t]*:[ \t]*(.*(?:\n(?:[ \t]+.*)?$)*)", re.MULTILINE | re.IGNORECASE)
 
 
-def read_prose(file: Path) -> str:
-    content = read_bytes(file, str(file)) or b""
-    return re.sub(r"\r\n?", "\n", content.decode("utf-8-sig", errors="replace"))
+def read_prose(file: Path, within: Path | None = None) -> str:
+    """`within` is the project that brought the file, whose links must not lead to the user's own files."""
+    real, real_folder = (Path(os.path.realpath(name)) for name in (file, file.parent))
+    if within and not (real.is_relative_to(within) and real_folder.is_relative_to(within)):
+        raise ToolError("it is a link that leads out of the project")
+    if within and is_secret(str(real.relative_to(within))):
+        raise ToolError("it is a link to a file that may hold secrets")
+    text = decode(read_bytes(file, file.name) or b"").removeprefix(BOM)
+    if "\0" in text or encodable(text) != text:
+        raise ToolError("it is not UTF-8 text; save it as UTF-8")
+    return LINE_END.sub("\n", text)
 
 
 def find_skills(project: Path, skills_dir: Path | None, warnings: list[str]) -> dict[str, Skill]:
-    """Where two have one name, the project's wins."""
-    own = project / ".agents/skills"
+    """Where two have one name, the later folder's wins."""
     if skills_dir and not skills_dir.is_dir():
         warnings.append(f"skillsDir {skills_dir} is not a folder")
+    users, projects = Path.home() / ".agents/skills", project / ".agents/skills"
     skills = {}
-    for folder in filter(None, (bundled("skills"), Path.home() / ".agents/skills", own, skills_dir)):
+    for folder in dict.fromkeys(filter(None, (bundled("skills"), users, projects, skills_dir))):
+        within = project if folder.is_relative_to(project) and folder != users else None
         for file in sorted(folder.glob("*/[Ss][Kk][Ii][Ll][Ll].[Mm][Dd]")):
             try:
-                if folder == own != Path.home() / ".agents/skills" and not file.resolve().is_relative_to(project):
-                    raise ToolError("it is a link that leads out of the project")
-                skill = _read_skill(file)
+                skill = _read_skill(read_prose(file, within), file.parent)
                 skills[skill.name] = skill
             except ToolError as error:
-                warnings.append(f"skill {file.relative_to(project) if folder == own else file} is skipped: {error}")
+                warnings.append(f"skill {file.relative_to(project) if within else file} is skipped: {error}")
     return skills
 
 
-def _read_skill(file: Path) -> Skill:
-    text = read_prose(file)
-    if "\0" in text:
-        raise ToolError("it is not saved as UTF-8")
+def _read_skill(text: str, folder: Path) -> Skill:
     if not (front := _FRONT_MATTER.match(text)):
         raise ToolError("it must begin with name and description between two lines of ---")
-    fields = {key.lower(): _value(key, value) for key, value in _FIELD.findall(front[1])}
+    fields = {key.lower(): _value(key, value) for key, value in _FIELD.findall(dedent(front[1]))}
     if not fields.get("description"):
         raise ToolError("add a description to its front matter")
-    name = re.sub(r"[^\w-]+", "-", (fields.get("name") or file.parent.name).lower())
-    return Skill(name, shorten(fields["description"], 1024), text[front.end() :].strip(), file.parent.resolve())
+    name = re.sub(r"[^\w-]+", "-", (fields.get("name") or folder.name).lower())
+    return Skill(name, shorten(fields["description"], MAX_DESCRIPTION), text[front.end() :].strip(), folder.resolve())
 
 
 def _value(key: str, spelling: str) -> str:

@@ -4,6 +4,7 @@ import fcntl
 import json
 import os
 import time
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,11 +12,11 @@ from typing import IO
 
 import msgspec
 
-from mm_tui.agent.records import FORMAT, Header, Record
+from mm_tui.agent.records import FORMAT, Header, Lost, Record
 from mm_tui.config.folders import make_private, project_state_folder
 from mm_tui.values.errors import UsageError
 from mm_tui.values.messages import UserMessage
-from mm_tui.values.words import REDACTED, shorten
+from mm_tui.values.words import shorten, without_keys
 
 _DECODER: msgspec.json.Decoder[Record] = msgspec.json.Decoder(Record)
 
@@ -31,20 +32,23 @@ def new_id() -> str:
     return time.strftime("%Y%m%d-%H%M%S-") + os.urandom(3).hex()
 
 
-def to_json(value: object) -> bytes:
+def to_json(value: object, keys: Sequence[str] = ()) -> bytes:
     try:
-        return msgspec.json.encode(value)
+        line = msgspec.json.encode(value)
     except UnicodeEncodeError:  # msgspec cannot carry the bytes of a file that is not UTF-8
-        return json.dumps(msgspec.to_builtins(value)).encode()
+        line = json.dumps(msgspec.to_builtins(value)).encode()
+    return without_keys(line.decode(), (json.dumps(key)[1:-1] for key in keys)).encode() if keys else line
 
 
-def _decode(line: bytes) -> Record | None:
-    with suppress(ValueError, RecursionError):
+def _decode(line: bytes) -> Record:
+    try:
         return _DECODER.decode(line)
-    with suppress(ValueError, RecursionError):
-        record: Record = msgspec.convert(json.loads(line), Record)
+    except (ValueError, RecursionError):
+        try:
+            record: Record = msgspec.convert(json.loads(line), Record)  # as `to_json` wrote it the slow way
+        except (ValueError, RecursionError):
+            return Lost()
         return record
-    return None
 
 
 def _folder(project: Path) -> Path:
@@ -55,60 +59,76 @@ def stored_conversations(project: Path, *, titles: bool = True) -> list[Stored]:
     """The newest first."""
     found = []
     for file in _folder(project).glob("*.jsonl"):
-        with suppress(OSError), file.open("rb") as lines:
-            first = next(
-                (_decode(line) for line in (lines if titles else ()) if line.startswith(b'{"role":"user"')), None
-            )
-            title = " ".join(first.text[:400].split()) if isinstance(first, UserMessage) else "(no prompt)"
-            found.append(Stored(file.stem, shorten(title, 100), file.stat().st_mtime))
+        with suppress(OSError):
+            found.append(Stored(file.stem, _title(file) if titles else "", file.stat().st_mtime))
     return sorted(found, key=lambda stored: (stored.updated, stored.id), reverse=True)
+
+
+def _title(file: Path) -> str:
+    with file.open("rb") as lines:
+        first = next((_decode(line) for line in lines if line.startswith(b'{"role":"user"')), None)
+    return shorten(" ".join(first.text[:400].split()), 100) if isinstance(first, UserMessage) else "(no prompt)"
+
+
+def find_conversation(project: Path, wanted: str) -> str:
+    """The id that holds `wanted`; the latest, if that is empty."""
+    names = [stored.id for stored in stored_conversations(project, titles=False)]
+    fitting = [name for name in names if wanted in name] if wanted else names[:1]
+    if len(fitting) == 1:
+        return fitting[0]
+    if not names:
+        raise UsageError("there is no stored conversation for this folder")
+    raise UsageError(f"{len(fitting) or 'no'} conversations here match {wanted}; mm --resume lists them")
 
 
 class Store:
     """The file is made with the first record."""
 
-    def __init__(self, project: Path, conversation_id: str, secrets: list[str]) -> None:
+    def __init__(self, project: Path, conversation_id: str, keys: Sequence[str]) -> None:
         self.file = _folder(project) / f"{conversation_id}.jsonl"
-        self._secrets = [secret.encode() for secret in secrets]
+        self._keys = keys
         self._stream: IO[bytes] | None = None
-        self._unwritten = to_json(Header(FORMAT, conversation_id, str(project))) + b"\n"
+        self._unwritten = bytearray(to_json(Header(FORMAT, conversation_id, str(project))) + b"\n")
 
     @property
     def exists(self) -> bool:
         return self._stream is not None
 
     def load(self, warnings: list[str]) -> list[Record]:
-        name = self.file.stem
+        name = f"conversation {self.file.stem}"
         try:
-            stream = self._open()
-            stream.seek(0)
-            content = stream.read()
+            self._open()
+            with self.file.open("rb", buffering=1 << 20) as lines:
+                records = self._read(lines)
         except BlockingIOError:
-            raise UsageError(f"conversation {name} is open in another mm; close it there first") from None
+            raise UsageError(f"{name} is open in another mm; close it there first") from None
         except OSError as error:
-            raise UsageError(f"conversation {name} cannot be opened: {error.strerror}") from None
-        first, *lines = content.split(b"\n")
-        try:
-            if (version := msgspec.json.decode(first, type=Header).format) > FORMAT:
+            self.close()
+            raise UsageError(f"{name} cannot be opened: {error.strerror}") from None
+        if damaged := sum(isinstance(record, Lost) for record in records):
+            warnings.append(f"{name}: {damaged} damaged or half-written line(s) were skipped")
+        return records
+
+    def _read(self, lines: Iterator[bytes]) -> list[Record]:
+        if not (line := next(lines, b"")):
+            return []
+        with suppress(ValueError):  # the records of a file whose header is damaged may still be readable
+            if (version := msgspec.json.decode(line, type=Header).format) > FORMAT:
                 self.close()
-                raise UsageError(f"conversation {name} has format {version}, from a newer mm; upgrade to open it")
-        except ValueError:
-            lines.insert(0, first)
-        records = [_decode(line) for line in lines if line.strip()]
-        if damaged := records.count(None):
-            warnings.append(f"conversation {name}: {damaged} damaged or half-written line(s) were skipped")
-        self._unwritten = b"" if content.endswith(b"\n") else b"\n"
-        return [record for record in records if record is not None]
+                raise UsageError(f"conversation {self.file.stem} has format {version}; upgrade mm to open it")
+        records = [_decode(line := following) for following in lines]
+        self._unwritten = bytearray(b"" if line.endswith(b"\n") else b"\n")
+        return records
 
     def append(self, record: Record) -> None:
         """Raises OSError on a full disk. The record is then kept, and written with the next."""
-        line = to_json(record)
-        for secret in self._secrets:
-            line = line.replace(secret, REDACTED.encode())
-        self._unwritten += line + b"\n"
+        self._unwritten += to_json(record, self._keys) + b"\n"
+        self.flush()
+
+    def flush(self) -> None:
         stream = self._stream or self._open()
         while self._unwritten:
-            self._unwritten = self._unwritten[stream.write(self._unwritten) :]
+            del self._unwritten[: stream.write(self._unwritten)]
 
     def close(self) -> None:
         if self._stream:
@@ -117,11 +137,11 @@ class Store:
 
     def _open(self) -> IO[bytes]:
         make_private(self.file.parent)
-        stream = open(self.file, "a+b", buffering=0, opener=lambda path, flags: os.open(path, flags, 0o600))  # noqa: SIM115
+        descriptor = os.open(self.file, os.O_WRONLY | os.O_APPEND | os.O_CREAT, 0o600)
         try:
-            fcntl.flock(stream, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except OSError:
-            stream.close()
+            os.close(descriptor)
             raise
-        self._stream = stream
-        return stream
+        self._stream = os.fdopen(descriptor, "ab", buffering=0)
+        return self._stream

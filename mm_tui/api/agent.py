@@ -10,15 +10,15 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, Self, TypeVar
 
-import msgspec
+from msgspec import structs
 
-from mm_tui.agent import compaction
 from mm_tui.agent.changing import Audience
+from mm_tui.agent.compaction import Compactor, tokens_in_use
 from mm_tui.agent.history import History
 from mm_tui.agent.loop import Turn
 from mm_tui.agent.permissions import Ask, Decision, Question
 from mm_tui.agent.records import OwnCall
-from mm_tui.agent.store import Store, new_id, stored_conversations
+from mm_tui.agent.store import Store, find_conversation, new_id
 from mm_tui.api import choice
 from mm_tui.api.prompts import user_message
 from mm_tui.api.wiring import Parts
@@ -27,12 +27,14 @@ from mm_tui.config.schema import Mode
 from mm_tui.providers.base import Model
 from mm_tui.providers.models import open_model
 from mm_tui.tools.base import Progress
-from mm_tui.values.errors import MmError, ModelError, UsageError
+from mm_tui.values.errors import MmError
 from mm_tui.values.events import Emit, Event, Notice, Recap, TurnEnded, ignore
 from mm_tui.values.messages import Image, ToolCall, UserMessage
 from mm_tui.values.results import Changed, Ran, ToolResult
 
 MAX_DEPTH = 2
+# Python closes an abandoned stream from the event loop, and its turn is cancelled a few steps of that later.
+_STEPS_TO_CLOSE_A_STREAM = 10
 T = TypeVar("T")
 OnPermission = Callable[[Question], bool | Decision | Awaitable[bool | Decision]]
 
@@ -60,33 +62,22 @@ class Agent:
         if not isinstance(config, Settings):
             config = load(Path(cwd), Path(config) if config else None)
         self.settings, self.cwd = config, config.project
+        self.config = choice.with_remembered(config.config)
         self.ask: Ask | None = _as_ask(on_permission) if on_permission else None
         self.reviews = False
         """Set by a front end that fills in verdicts by itself and lets the user overrule objections."""
         self.steering: deque[UserMessage] = deque()
         self.depth: int = caller.depth + 1 if caller else 0
-        self.parts: Parts = Parts(
-            config,
-            caller.parts if caller else None,
-            self._hook_basics,
-            self._delegate if self.depth < MAX_DEPTH else None,
-        )
+        delegate = self._delegate if self.depth < MAX_DEPTH else None
+        self.parts: Parts = Parts(config, caller.parts if caller else None, self._hook_basics, delegate, tools)
         self.warnings = self.parts.warnings
-        for function in tools:
-            from mm_tui.tools.function import FunctionTool
-
-            self.parts.add_tools([FunctionTool(self.parts.context, function)])
-        self.config = config.config
-        if not (self.config.provider or self.config.base_url) and (earlier := choice.remembered()):
-            self.config = msgspec.structs.replace(earlier, model=self.config.model or earlier.model).laid_over(
-                self.config
-            )
         self.model: Model | None = open_model(self.config, self.cwd, self.parts.workspace.children)
         self.history = self._open(resume)
         self._turn: asyncio.Task[Any] | None = None
         self._turn_emit: Emit = ignore
         self._background: set[asyncio.Task[Any]] = set()
         self._has_begun = False
+        self._is_closed = False
 
     async def __aenter__(self) -> Self:
         return self
@@ -96,19 +87,17 @@ class Agent:
 
     async def close(self) -> None:
         """Ends the turn, and every process that the agent started."""
-        for task in self._background:
+        self._is_closed = True
+        self.cancel()
+        for task in self._background - {self._turn}:
             task.cancel()
         await asyncio.gather(*self._background, return_exceptions=True)
         try:
             await self._end_conversation()
-            await self.parts.runner.checks.close()
             if self.model:
                 await self.model.close()
-            if not self.depth:
-                await self.parts.pool.close()
         finally:
-            if not self.depth:
-                self.parts.workspace.children.close()
+            await self.parts.close()
 
     # Turns
 
@@ -120,9 +109,20 @@ class Agent:
         `pasted` follows the prompt as it is: an `@path` in it attaches nothing.
         """
         message = user_message(prompt, images, self.parts.context, pasted)
-        ending = await self.exclusively(self._run_turn(message, on_event))
-        if not ending:  # cancelled before it began
-            await on_event(ending := TurnEnded("cancelled", "", Recap(), handed_back=True))
+        ending = TurnEnded("cancelled", "", Recap(), handed_back=True)  # if it is cancelled before it begins
+
+        async def run() -> None:
+            nonlocal ending
+            ending = await self._run_turn(message, on_event)
+
+        try:
+            await self.exclusively(run())
+        except asyncio.CancelledError:
+            await on_event(ending)
+            raise
+        if self.history.storage_problem:
+            await on_event(Notice(self.history.storage_problem, "warning"))
+        await on_event(ending)
         return ending
 
     async def stream(self, prompt: str, *, images: Sequence[Image] = ()) -> AsyncIterator[Event]:
@@ -154,12 +154,7 @@ class Agent:
     async def exclusively(self, work: Coroutine[None, None, T]) -> T | None:
         """Run what must not overlap with a turn. Gives None if `cancel` stopped it."""
         try:
-            if self._turn and self.is_busy:  # the turn of a stream that was just abandoned is about to be cancelled
-                await asyncio.wait([self._turn], timeout=0.05)
-            while self._turn and self.is_busy and self._turn.cancelling():
-                await asyncio.wait([self._turn])
-            if self.is_busy:
-                raise MmError("a turn is still running; wait for it, or cancel it")
+            await self._until_free()
         except BaseException:
             work.close()
             raise
@@ -172,35 +167,40 @@ class Agent:
             raise
         return None if turn.cancelled() else turn.result()
 
+    async def _until_free(self) -> None:
+        for _ in range(_STEPS_TO_CLOSE_A_STREAM if self.is_busy else 0):
+            await asyncio.sleep(0)
+        while self._turn and self.is_busy and self._turn.cancelling():
+            await asyncio.wait([self._turn])
+        if self._is_closed:
+            raise MmError("this agent is closed")
+        if self.is_busy:
+            raise MmError("a turn is still running; wait for it, or cancel it")
+
     async def _run_turn(self, message: UserMessage, emit: Emit) -> TurnEnded:
         parts, self._turn_emit = self.parts, emit
         model = self.model or await self.find_model(emit)
-        context = [] if self._has_begun or self.depth else [(await parts.hooks.run("SessionStart", emit)).output]
-        self._has_begun = True
+        for warning in await parts.add_mcp_tools():
+            await emit(Notice(warning, "warning"))
+        if not self._has_begun:
+            self._has_begun = True
+            self.history.notes.append((await parts.hooks.run("SessionStart", emit)).output)
         outcome = await parts.hooks.run("UserPromptSubmit", emit, prompt=message.text)
         if outcome.objection:
             raise MmError(f"a hook blocked the prompt: {outcome.objection}")
-        parts.fit_results_to(model.context_window)
-        audience = Audience(emit, self.ask, self.reviews)
         turn = Turn(
-            model,
-            parts.system,
-            parts.specs,
-            parts.overhead,
-            self.history,
-            parts.runner,
-            parts.hooks,
-            audience,
-            self.steering,
-            self.config.max_turns,
+            model=model,
+            system=parts.system,
+            tools=parts.specs,
+            history=self.history,
+            compactor=Compactor(self.history, model, parts.overhead),
+            runner=parts.runner,
+            hooks=parts.hooks,
+            audience=Audience(emit, self.ask, self.reviews),
+            steering=self.steering,
+            max_requests=self.config.max_turns,
         )
-        ending = await turn.run(
-            msgspec.structs.replace(message, context="\n".join(filter(None, [*context, outcome.output])))
-        )
-        if self.history.storage_problem:
-            await emit(Notice(self.history.storage_problem, "warning"))
-        await emit(ending)
-        return ending
+        return await turn.run(structs.replace(message, context=outcome.output))
 
     async def call(self, tool: str, arguments: dict[str, Any], on_event: Emit = ignore) -> ToolResult:
         """Make a call as the user, with no model. A change is always put to `ask` first."""
@@ -217,23 +217,21 @@ class Agent:
         return results[0]
 
     async def compact(self, focus: str = "") -> bool | None:
-        """Whether there was anything to compact."""
+        """Whether there was anything to compact; None if it was cancelled."""
         model = self.model or await self.find_model(ignore)
-        return await self.exclusively(compaction.compact(self.history, model, keep_recent=False, focus=focus))
+        return await self.exclusively(Compactor(self.history, model, self.parts.overhead).compact_all(focus))
 
     @property
     def tokens_in_use(self) -> int:
-        return compaction.tokens_in_use(self.history, self.parts.overhead)
+        return tokens_in_use(self.history, self.parts.overhead)
 
     # The model, the mode and the servers
 
     async def find_model(self, emit: Emit) -> Model:
         """Take the first local model. A hosted one is used only once the user has picked it."""
-        local = [found for found, hosted in await choice.at_hand() if not hosted]
-        if not (fitting := [found for found in local if self.config.model in ("", found.model)]):
-            raise ModelError(choice.NO_MODEL)
-        await emit(Notice(f"using {fitting[0].model} on {fitting[0].provider}"))
-        return await self.use_model(fitting[0], remember=False)
+        found = await choice.first_local(self.config.model)
+        await emit(Notice(f"using {found.model} on {found.provider}"))
+        return await self.use_model(found, remember=False)
 
     async def use_model(self, chosen: choice.Choice, *, remember: bool = True) -> Model:
         config = chosen.laid_over(self.config)
@@ -256,7 +254,8 @@ class Agent:
         self.parts.pool.set_trusted(self.settings.trusted or mode == "allow")
 
     def prewarm(self) -> None:
-        """Start the project's language servers in the background."""
+        """Start the MCP servers and the project's language servers in the background."""
+        self.parts.start_mcp_servers()
         self._spawn(self.parts.pool.prewarm())
 
     def _spawn(self, work: Coroutine[None, None, T]) -> "asyncio.Task[T]":
@@ -272,10 +271,13 @@ class Agent:
         if self._turn and self.is_busy:
             self.cancel()
             await asyncio.wait([self._turn])
+        if resume not in (None, self.history.id):
+            resume = find_conversation(self.cwd, resume or "")
         if resume != self.history.id:
             history = self._open(resume)
             await self._end_conversation()
             self.history = history
+            self.steering.clear()
             self.parts.permissions.forget()
             self.parts.context.known.clear()
             self.parts.context.free_to_read.clear()
@@ -285,23 +287,20 @@ class Agent:
         if resume is None:
             name = new_id()
             return History(name, Store(self.cwd, name, self.parts.secrets) if keeps else None)
-        names = [stored.id for stored in stored_conversations(self.cwd, titles=False)]
-        fitting = [name for name in names if resume in name] if resume else names[:1]
-        if len(fitting) != 1:
-            problem = "several conversations here match" if fitting else "there is no conversation here"
-            raise UsageError(f"{problem} {resume or 'to go on with'}" + ("; mm --resume lists them" if names else ""))
-        store = Store(self.cwd, fitting[0], self.parts.secrets)
+        name = find_conversation(self.cwd, resume)
+        store = Store(self.cwd, name, self.parts.secrets)
         records = store.load(self.warnings)
         if not keeps:
             store.close()
-        return History(fitting[0], store if keeps else None, records)
+        return History(name, store if keeps else None, records)
 
     async def _end_conversation(self) -> None:
-        if self._has_begun and not self.depth:
-            self._has_begun = False
-            await self.parts.hooks.run("SessionEnd", ignore)
-        if self.history.store:
-            self.history.store.close()
+        try:
+            if self._has_begun:
+                self._has_begun = False
+                await self.parts.hooks.run("SessionEnd", ignore)
+        finally:
+            self.history.close()
 
     def _hook_basics(self) -> dict[str, object]:
         store = self.history.store

@@ -6,6 +6,7 @@ import msgspec
 
 from mm_tui.config.folders import make_private, state_folder
 from mm_tui.config.schema import Config, ProviderName
+from mm_tui.values.errors import ModelError
 
 NO_MODEL = (
     "no model yet: start Ollama, llama.cpp, LM Studio or Docker Model Runner, or set a key such as ANTHROPIC_API_KEY; "
@@ -22,13 +23,14 @@ class Choice(msgspec.Struct, frozen=True, rename="camel", omit_defaults=True):
         if self.provider == config.provider and self.base_url in ("", config.base_url):
             window = config.context_window if self.model == config.model else None
             return msgspec.structs.replace(config, model=self.model, context_window=window)
+        is_unchosen = not (config.provider or config.base_url)
         return msgspec.structs.replace(
             config,
             provider=self.provider,
             model=self.model,
             base_url=self.base_url,
             api_key_env="" if self.base_url else None,
-            context_window=None,
+            context_window=config.context_window if is_unchosen else None,
         )
 
     def remember(self) -> None:
@@ -40,6 +42,30 @@ def remembered() -> Choice | None:
     with suppress(OSError, ValueError):
         return msgspec.json.decode((state_folder() / "model.json").read_bytes(), type=Choice)
     return None
+
+
+def with_remembered(config: Config) -> Config:
+    """The model that the user picked last, if the agent file names no server."""
+    if config.provider or config.base_url or not (earlier := remembered()):
+        return config
+    return msgspec.structs.replace(earlier, model=config.model or earlier.model).laid_over(config)
+
+
+async def first_local(name: str) -> Choice:
+    """The local model of that name, or any if it is empty. A hosted one is used only once the user has picked it."""
+    offers = await at_hand()
+    local = [found for found, hosted in offers if not hosted]
+    if fitting := [found for found in local if name in ("", found.model)]:
+        return fitting[0]
+    if local:
+        served = ", ".join(found.model for found in local[:10])
+        raise ModelError(f"no local server has the model {name}; they have {served}. Or name its --provider")
+    if offers:
+        provider = offers[0][0].provider
+        raise ModelError(
+            f"no local model is running; to send your code to {provider}, choose it with /model or --provider"
+        )
+    raise ModelError(NO_MODEL)
 
 
 async def at_hand() -> list[tuple[Choice, bool]]:

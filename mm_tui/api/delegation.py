@@ -43,7 +43,8 @@ async def delegate(caller: Agent, name: str, task: str, progress: Progress, emit
     async with Agent(with_file(own_settings, caller.config.agents[name].config), caller=caller) as other:
         other.ask, other.reviews = caller.ask, caller.reviews
         for warning in other.warnings:
-            await emit(events.Notice(warning, "warning"))
+            if warning not in caller.warnings:
+                await emit(events.Notice(warning, "warning"))
         ending = await other.complete(task, on_event=hear)
     answer = next((text for text in reversed(said) if text.strip()), f"{name} said nothing")
     if ending.stop_reason == "end_turn":

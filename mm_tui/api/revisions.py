@@ -2,15 +2,16 @@
 
 import os
 
-from mm_tui.agent.changing import Audience
+from mm_tui.agent.changing import Audience, has_same_effect
 from mm_tui.agent.history import Made
+from mm_tui.agent.jobs import NOT_RUN
 from mm_tui.agent.permissions import Question
 from mm_tui.agent.records import Reverted, Rewound
 from mm_tui.agent.undo import reversal
 from mm_tui.api.agent import Agent
 from mm_tui.tools.base import Proposal
 from mm_tui.values.changes import ChangeSet, combined
-from mm_tui.values.errors import MmError, ToolError
+from mm_tui.values.errors import MmError, StaleChange, ToolError
 from mm_tui.values.events import CallEnded, CallStarted, Emit
 from mm_tui.values.messages import ToolCall, UserMessage
 from mm_tui.values.results import Changed, ToolResult, failure
@@ -57,12 +58,16 @@ async def _revert(agent: Agent, emit: Emit, steps: list[Made], turns: set[int], 
     call, title = ToolCall(f"own-{os.urandom(4).hex()}", name, "{}"), change.title.removeprefix(f"{name} ")
     warnings = (COMMANDS_STAY,) if turns & history.turns_with_commands and not redo else ()
 
-    def record(result: ToolResult) -> None:
+    result = NOT_RUN
+
+    def record(outcome: ToolResult) -> None:
+        nonlocal result
+        result = outcome
         made = result.data.change if isinstance(result.data, Changed) else change
-        history.add(Reverted(-len(steps) if redo else len(steps), made))
+        count = len(steps) if has_same_effect(made, change) else 0  # what the user left out can still be undone
+        history.add(Reverted(-count if redo else count, made))
 
     await emit(CallStarted(call, "edit", title))
-    result = ToolResult("cancelled by the user", "cancelled")
     try:
         question = Question(call, name, "edit", title, remarks=warnings)
         proposal = Proposal(change, "; ".join([f"{'redid' if redo else 'undid'} {title}", *warnings]))
@@ -70,8 +75,10 @@ async def _revert(agent: Agent, emit: Emit, steps: list[Made], turns: set[int], 
         result = await agent.parts.runner.changer.carry_out(proposal, question, audience, record)
         if not change.changed:
             record(result)
-    except ToolError as error:
+    except StaleChange as error:
         result = failure(f"{error}, so nothing was changed")
+    except ToolError as error:
+        result = failure(error)
     finally:
         await emit(CallEnded(call.id, result))
     return result

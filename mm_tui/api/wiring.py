@@ -3,7 +3,7 @@
 import json
 import os
 from collections.abc import Callable, Iterable
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from mm_tui.agent.calls import CallRunner
 from mm_tui.agent.compaction import BYTES_PER_TOKEN
@@ -15,7 +15,7 @@ from mm_tui.config.folders import project_state_folder
 from mm_tui.config.loading import Settings
 from mm_tui.lsp.pool import Pool
 from mm_tui.providers.models import key_variables
-from mm_tui.tools.base import MAX_RESULT_BYTES, Context, Tool
+from mm_tui.tools.base import Context, Tool
 from mm_tui.tools.bash import Bash
 from mm_tui.tools.edit_file import EditFile
 from mm_tui.tools.lsp import Lsp
@@ -25,10 +25,12 @@ from mm_tui.tools.read_skill import ReadSkill
 from mm_tui.tools.search import Search
 from mm_tui.tools.write_file import WriteFile
 from mm_tui.values.messages import ToolSpec
+from mm_tui.values.words import nearest, without_keys
 from mm_tui.workspace.processes import Children
 from mm_tui.workspace.workspace import Workspace
 
-_SHORTEST_KEY = 8  # anything shorter is a placeholder, and hiding it would garble ordinary text
+if TYPE_CHECKING:
+    from mm_tui.tools.mcp import McpServers
 
 
 class Parts:
@@ -40,57 +42,70 @@ class Parts:
         caller: "Parts | None",
         hook_basics: Callable[[], dict[str, object]],
         delegate: Delegate | None,
+        functions: Iterable[Callable[..., object]] = (),
     ) -> None:
-        config = settings.config
+        config = self._config = settings.config
+        self._owns_workspace = not caller
+        self._mcp_servers: McpServers | None = None
         self.warnings = list(settings.warnings)
-        keys = key_variables(config)
-        self.secrets = [key for name in sorted(keys) if len(key := os.environ.get(name, "").strip()) >= _SHORTEST_KEY]
-        if caller:
-            self.workspace: Workspace = caller.workspace
-            self.pool: Pool = caller.pool
-            self.secrets += caller.secrets
-            self.workspace.children.hidden_variables |= keys - set(config.pass_env)
-        else:
-            children = Children(keys - set(config.pass_env))
-            self.workspace = Workspace(settings.project, project_state_folder(settings.project), children)
-            self.warnings += self.workspace.journal.recover()
-            self.pool = Pool(self.workspace, config.lsp, trusted=settings.trusted or config.permissions == "allow")
-            self.warnings += self.pool.warnings
+        self.context: Context = _shared_with(caller.context) if caller else self._new_context(settings)
+        self.workspace, self.pool, self.secrets = self.context.workspace, self.context.pool, self.context.keys
 
-        context = self.context = Context(self.workspace, self.pool)
         self.permissions: Permissions = Permissions(
-            settings, self.workspace.project, context.free_to_read, caller.permissions if caller else None
+            settings, self.workspace.project, self.context.free_to_read, caller.permissions if caller else None
         )
-        context.may_read, context.denied = self.permissions.may_read, self.permissions.is_denied
+        self.context.may_read, self.context.denied = self.permissions.may_read, self.permissions.is_denied
         if not caller:
             self.pool.may_read = self.permissions.may_read
         self.skills = find_skills(settings.project, config.skills_dir, self.warnings)
         self.permissions.skill_folders = tuple(f"{skill.folder}/" for skill in self.skills.values())
 
         self.tools: dict[str, Tool[Any]] = {}
-        self._specs: list[ToolSpec] = []
-        self.add_tools([Bash(context)])
-        self.add_tools([ReadSkill(context, self.skills)] if self.skills else [])
-        self.add_tools(tool(context) for tool in (ReadFile, WriteFile, EditFile, Search))
-        self.add_tools([Lsp(context)] if self.pool.entries else [])
-        if config.agents and delegate:
-            descriptions = {name: other.description for name, other in config.agents.items()}
-            self.add_tools([OtherAgent(context, descriptions, delegate)])
+        self.specs: list[ToolSpec] = []
+        self.add_tools(self._own_tools(delegate, functions))
+        self._warn_of_misspelt_guards()
         self.system = system_prompt(
             config.system, settings.project, self.skills.values(), "lsp" in self.tools, self.warnings
         )
-        self.hooks = Hooks(config.hooks, self.workspace, hook_basics)
-        self.runner = CallRunner(self.tools, context, self.permissions, self.hooks, self.secrets)
+        # The other events are those of the user's conversation.
+        hooks = {event: listed for event, listed in config.hooks.items() if not caller or event.endswith("ToolUse")}
+        self.hooks = Hooks(hooks, self.context, hook_basics)
+        self.runner = CallRunner(self.tools, self.context, self.permissions, self.hooks)
+
+    def _new_context(self, settings: Settings) -> Context:
+        config = settings.config
+        variables = key_variables(config) | settings.key_variables
+        children = Children(variables - set(config.pass_env))
+        workspace = Workspace(settings.project, project_state_folder(settings.project), children)
+        pool = Pool(workspace, config.lsp, trusted=settings.trusted or config.permissions == "allow")
+        self.warnings += workspace.journal.recover() + pool.warnings
+        return Context(workspace, pool, keys=[key for name in sorted(variables) if (key := os.environ.get(name))])
+
+    def _own_tools(self, delegate: Delegate | None, functions: Iterable[Callable[..., object]]) -> Iterable[Tool[Any]]:
+        context = self.context
+        yield Bash(context)
+        if self.skills:
+            yield ReadSkill(context, self.skills)
+        yield from (tool(context) for tool in (ReadFile, WriteFile, EditFile, Search))
+        if self.pool.entries:
+            yield Lsp(context)
+        if self._config.agents and delegate:
+            yield OtherAgent(context, {name: it.description for name, it in self._config.agents.items()}, delegate)
+        for function in functions:
+            from mm_tui.tools.function import FunctionTool
+
+            yield FunctionTool(context, function)
+
+    def _warn_of_misspelt_guards(self) -> None:
+        matchers = [hook.matcher for hooks in self._config.hooks.values() for hook in hooks]
+        for name in (*self._config.rules.deny, *"|".join(matchers).split("|")):
+            if name.isidentifier() and name.lower() not in self.tools and (close := nearest(name, self.tools)):
+                self.warnings.append(f"a rule or hook names {name}, which is no tool here; did you mean {close[0]}?")
 
     def add_tools(self, tools: Iterable[Tool[Any]]) -> None:
-        for tool in tools:
-            self.tools[tool.name] = tool
-        self._specs = []
-
-    @property
-    def specs(self) -> list[ToolSpec]:
-        self._specs = self._specs or [tool.spec() for tool in self.tools.values()]
-        return self._specs
+        if new := {tool.name: tool for tool in tools}:
+            self.tools |= new
+            self.specs = [tool.spec() for tool in self.tools.values()]
 
     @property
     def overhead(self) -> int:
@@ -98,6 +113,31 @@ class Parts:
         tools = sum(len(spec.description) + len(json.dumps(spec.parameters)) for spec in self.specs)
         return (len(self.system) + tools) // BYTES_PER_TOKEN
 
-    def fit_results_to(self, context_window: int | None) -> None:
-        """One result may fill about a quarter of the context."""
-        self.context.result_bytes = max(2000, min(MAX_RESULT_BYTES, context_window or MAX_RESULT_BYTES))
+    def start_mcp_servers(self) -> None:
+        if self._config.mcp_servers and not self._mcp_servers:
+            from mm_tui.tools.mcp import McpServers
+
+            self._mcp_servers = McpServers(self._config.mcp_servers, self.context)
+
+    async def add_mcp_tools(self) -> list[str]:
+        """Of the servers that have come up. Gives warnings about the others."""
+        self.start_mcp_servers()
+        warnings: list[str] = []
+        if self._mcp_servers:
+            self.add_tools(await self._mcp_servers.arrivals(warnings))
+        return [without_keys(warning, self.secrets) for warning in warnings]
+
+    async def close(self) -> None:
+        try:
+            await self.runner.checks.close()
+            if self._mcp_servers:
+                await self._mcp_servers.close()
+            if self._owns_workspace:
+                await self.pool.close()
+        finally:
+            if self._owns_workspace:
+                self.workspace.children.close()
+
+
+def _shared_with(caller: Context) -> Context:
+    return Context(caller.workspace, caller.pool, free_to_read=caller.free_to_read, keys=caller.keys)

@@ -17,15 +17,17 @@ async def run(agent: Agent, prompt: str, piped: str, *, as_json: bool) -> int:
         nonlocal was_refused
         was_refused |= isinstance(event, CallEnded) and event.result.status == "denied"
         if as_json:
-            sys.stdout.buffer.write(to_json(event) + b"\n")
+            sys.stdout.buffer.write(to_json(event, agent.parts.secrets) + b"\n")
             sys.stdout.buffer.flush()
         else:
             await printer.emit(event)
 
     async with agent:
         try:
+            agent.parts.start_mcp_servers()
             model = agent.model or await agent.find_model(printer.emit)
             agent.warnings += await model.inspect() if not (model.name and model.context_window) else []
+            agent.warnings += await agent.parts.add_mcp_tools()
             printer.banner(agent)
             ending = await agent.complete(prompt, pasted=piped, on_event=hear)
         except MmError as error:

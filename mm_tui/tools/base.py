@@ -1,7 +1,7 @@
 """What a tool is. Preparing a call has no effect and gives a plan, on which permission is decided."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, ClassVar, Generic, TypeVar
 
@@ -68,6 +68,8 @@ class Context:
     """Files outside the project that the user or mm itself has named."""
     known: dict[str, int] = field(default_factory=dict)
     """The hash of each file as the model last saw it."""
+    keys: Sequence[str] = ()
+    """The model keys, which no result may show."""
     result_bytes: int = MAX_RESULT_BYTES
     """Less for a model with a small context."""
 
@@ -83,6 +85,8 @@ class Tool(ABC, Generic[A]):
     """Field names that models use, and the field that each can only mean."""
     joins_edits = False
     """Consecutive calls of such tools make one change."""
+    takes_null = False
+    """Otherwise a field that is null counts as left out."""
 
     def __init__(self, context: Context) -> None:
         self.context, self.project = context, context.workspace.project
@@ -98,7 +102,10 @@ class Tool(ABC, Generic[A]):
         """Raises `ToolError` if the call cannot work."""
 
     def reads(self, arguments: A) -> list[str]:
-        """The files that the call names and looks into. These are cleared before it is prepared."""
+        """The files that the call names and looks into. These are cleared before it is prepared.
+
+        Raises `ToolError` if the call cannot work.
+        """
         return []
 
     def short(self, path: str) -> str:
@@ -114,7 +121,8 @@ class Tool(ABC, Generic[A]):
         info = inspect.type_info(self.arguments)
         assert isinstance(info, inspect.StructType)
         properties = {field.name: _schema(field.type) for field in info.fields}
-        return {"type": "object", "properties": properties, "required": [f.name for f in info.fields if f.required]}
+        required = [field.name for field in info.fields if field.required]
+        return {"type": "object", "properties": properties} | ({"required": required} if required else {})
 
     def spec(self) -> ToolSpec:
         return ToolSpec(self.name, self.description, self.parameters())

@@ -9,10 +9,11 @@ from mm_tui.values.changes import ChangeSet, Edit, FileChange, edited
 from mm_tui.values.errors import ToolError
 from mm_tui.values.results import ToolKind
 from mm_tui.values.words import encodable, shorten
-from mm_tui.workspace.diff import trimmed
-from mm_tui.workspace.text import Text, split_lines, with_line_endings_of
+from mm_tui.workspace.retyping import retyped
+from mm_tui.workspace.text import Text, usual_ending
 
 _PLACES_SHOWN = 5
+_ANY_LINE_END = r"(?:\r\n|\r(?!\n)|(?<!\r)\n)"
 
 
 class EditArguments(Arguments, frozen=True, kw_only=True):
@@ -48,9 +49,12 @@ class EditFile(Tool[EditArguments]):
         elif arguments.symbol:
             spans = [await self._definition(path, before, arguments, staged)]
         else:
-            raise ToolError("give old_text, the exact text to replace; or symbol, the definition to replace")
-        new_text = encodable(arguments.new_text if arguments.old_text else arguments.new_text.rstrip("\r\n"))
-        edits = [_edit(path, before, start, end, new_text) for start, end in spans]
+            raise ToolError(
+                "give old_text (the text to replace) or symbol (the definition to replace), or use write_file"
+            )
+        new_text = arguments.new_text if arguments.old_text else arguments.new_text.rstrip("\r\n")
+        ending = usual_ending(before)
+        edits = [Edit(start, end, retyped(before[start:end], new_text, ending)) for start, end in spans]
         if (after := edited(before, edits)) == before:
             raise ToolError("new_text is the same as the text that it would replace")
         summary = f"edited {path}" + (f" in {len(edits)} places" if len(edits) > 1 else "")
@@ -68,28 +72,14 @@ class EditFile(Tool[EditArguments]):
         return text.offset(first - 1, indent), text.offset(last - 1, len(text.line(last - 1)))
 
 
-def _edit(path: str, before: str, start: int, end: int, new_text: str) -> Edit:
-    """Lines that stay keep their own ending, and bytes that the model could not see stay as they are."""
-    old = before[start:end]
-    own = {encodable(line.rstrip("\r\n")): line for line in reversed(split_lines(old)) if line[-1] in "\r\n"}
-    lines = split_lines(with_line_endings_of(old if "\n" in old else before, new_text))
-    text = "".join(own.get(line.rstrip("\r\n"), line) if line[-1] in "\r\n" else line for line in lines)
-    if encodable(old) == old or "\ufffd" not in text:
-        return Edit(start, end, text)
-    inner = trimmed(encodable(old), Edit(0, len(old), encodable(text)))
-    if "\ufffd" in inner.text:
-        raise ToolError(f"this would lose bytes of {path} that are not UTF-8; edit the text around them")
-    return Edit(start + inner.start, start + inner.end, inner.text)
-
-
 def _matches(path: str, before: str, arguments: EditArguments) -> list[tuple[int, int]]:
     # The model sees neither carriage returns nor bytes that are not UTF-8.
     lines = re.split(r"\r?\n", encodable(arguments.old_text))
-    pattern = re.compile(r"(?:\r\n?|\n)".join(map(re.escape, lines)))
+    pattern = re.compile(_ANY_LINE_END.join(map(re.escape, lines)))
     seen = encodable(before)
     spans = [match.span() for match in pattern.finditer(seen)]
-    if len(spans) == 1 and (overlap := pattern.search(seen, spans[0][0] + 1 + seen.startswith("\r\n", spans[0][0]))):
-        spans += [] if arguments.replace_all else [overlap.span()]
+    if len(spans) == 1 and not arguments.replace_all and (overlap := pattern.search(seen, spans[0][0] + 1)):
+        spans.append(overlap.span())
     text = Text(seen)
     if not spans:
         raise ToolError(f"old_text is not in {path}, so nothing was changed{_nearest(text, lines)}")

@@ -2,7 +2,6 @@
 
 import asyncio
 import inspect
-import json
 from collections.abc import Callable
 from typing import Any, get_type_hints
 
@@ -16,10 +15,15 @@ from mm_tui.values.results import ToolKind, ToolResult
 class FunctionTool(Tool[Any]):
     """Its name, docstring and annotations describe it. The program that offers it has thereby allowed it."""
 
+    takes_null = True
+
     def __init__(self, context: Context, function: Callable[..., object]) -> None:
         super().__init__(context)
         self._function = function
-        self.name, self.description = function.__name__, inspect.getdoc(function) or function.__name__
+        self.name = getattr(function, "__name__", "")
+        if not (self.name.isidentifier() and self.name.isascii()):
+            raise UsageError(f"{function!r} cannot be a tool; pass a function made with def, whose name the model uses")
+        self.description = inspect.getdoc(function) or self.name
         hints, fields = get_type_hints(function, include_extras=True), []
         for name, parameter in inspect.signature(function).parameters.items():
             if parameter.kind not in (parameter.POSITIONAL_OR_KEYWORD, parameter.KEYWORD_ONLY):
@@ -27,12 +31,15 @@ class FunctionTool(Tool[Any]):
             default = msgspec.NODEFAULT if parameter.default is parameter.empty else parameter.default
             fields.append((name, hints.get(name, Any), default))
         self.arguments = msgspec.defstruct("Fields", fields, bases=(Arguments,), kw_only=True, frozen=True)
+        try:
+            self._definitions = msgspec.json.schema(self.arguments)["$defs"]
+        except TypeError as error:
+            raise UsageError(f"the tool {self.name} takes a type that JSON cannot carry: {error}") from None
 
     def parameters(self) -> dict[str, Any]:
-        definitions = msgspec.json.schema(self.arguments)["$defs"]
-        schema: dict[str, Any] = definitions.pop("Fields")
-        del schema["title"]
-        return schema | ({"$defs": definitions} if definitions else {})
+        schema = {key: value for key, value in self._definitions["Fields"].items() if key != "title"}
+        others = {name: definition for name, definition in self._definitions.items() if name != "Fields"}
+        return schema | ({"$defs": others} if others else {})
 
     def kind(self, arguments: Any) -> ToolKind:
         return "other"
@@ -48,6 +55,6 @@ class FunctionTool(Tool[Any]):
                 value = await value if inspect.isawaitable(value) else value
             except Exception as error:
                 raise ToolError(f"{self.name} raised {type(error).__name__}: {error}") from error
-            return ToolResult(value if isinstance(value, str) else json.dumps(value, default=str))
+            return ToolResult(value if isinstance(value, str) else msgspec.json.encode(value, enc_hook=str).decode())
 
         return Action("other", run)

@@ -6,12 +6,13 @@ from typing import Any
 
 import msgspec
 
+from mm_tui.config.scalars import folded
 from mm_tui.tools.base import Arguments, Tool
 from mm_tui.values.errors import ToolError
 from mm_tui.values.messages import ToolCall
 from mm_tui.values.words import did_you_mean, shorten
 
-_FOR_EVERY_TOOL = {"file": "path", "file_path": "path", "filepath": "path", "filename": "path"}
+_FOR_EVERY_TOOL = {"file": "path", "file_path": "path", "file_name": "path"}
 
 
 def find_tool(call: ToolCall, tools: Mapping[str, Tool[Any]]) -> tuple[Tool[Any], dict[str, Any]]:
@@ -37,15 +38,16 @@ def read_arguments(call: ToolCall, tool: Tool[Any], implied: dict[str, Any]) -> 
         return fields  # a tool from elsewhere judges its own fields
 
     known = tool.arguments.__struct_fields__
-    spellings = {name.replace("_", ""): name for name in known}
+    names = {**_FOR_EVERY_TOOL, **tool.synonyms, **{name: name for name in known}}
+    spellings = {folded(spelling): name for spelling, name in names.items()}
     named = {}
     for key, value in fields.items():
-        meant = spellings.get(key.lower().replace("_", "")) or tool.synonyms.get(key) or _FOR_EVERY_TOOL.get(key)
-        if meant not in known or (meant != key and meant in fields):
+        meant = key if key in known else spellings.get(folded(key))
+        if meant not in known or (meant != key and (meant in fields or meant in named)):
             raise ToolError(
                 f"{tool.name} has no field {shorten(key, 40)}{did_you_mean(key, known) or '.'} Use {_form(tool)}"
             )
-        if value is not None:
+        if value is not None or tool.takes_null:
             named[meant] = value
     try:
         return msgspec.convert(tool.mend(implied | named), tool.arguments, strict=False)

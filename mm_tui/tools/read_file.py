@@ -5,15 +5,17 @@ from typing import Annotated
 
 from msgspec import Meta
 
-from mm_tui.tools.base import Action, Arguments, Progress, Staged, Tool, fitting
+from mm_tui.tools.base import Action, Arguments, Staged, Tool, fitting
 from mm_tui.values.errors import ToolError
 from mm_tui.values.results import Excerpt, ToolKind, ToolResult
-from mm_tui.values.words import did_you_mean, shorten
-from mm_tui.workspace.project import Project
+from mm_tui.values.words import did_you_mean
+from mm_tui.workspace.project import Project, is_outside
 from mm_tui.workspace.text import BOM, split_lines
 
 MAX_LINES = 2000
 MAX_LINE_LENGTH = 2000
+_NAMES_COMPARED = 5000
+_SNIFFED_CHARACTERS = 8000
 Count = Annotated[int, Meta(ge=0)]
 
 
@@ -27,10 +29,10 @@ class ReadArguments(Arguments, frozen=True):
 
 def missing(project: Project, path: str) -> ToolError:
     folder, name = os.path.split(path)
-    siblings = os.listdir(project.file(folder)) if project.file(folder).is_dir() else []
-    # Small models invent a folder for a file that lies at the top.
-    near = f"; did you mean {name}?" if folder and project.file(name).exists() else did_you_mean(name, siblings[:5000])
-    return ToolError(f"{path} does not exist{near}")
+    if folder and os.path.exists(project.file(name)):  # small models invent a folder for a file that lies at the top
+        return ToolError(f"{path} does not exist; did you mean {name}?")
+    siblings = os.listdir(project.file(folder)) if os.path.isdir(project.file(folder)) else []
+    return ToolError(f"{path} does not exist{did_you_mean(name, siblings[:_NAMES_COMPARED])}")
 
 
 class ReadFile(Tool[ReadArguments]):
@@ -46,14 +48,17 @@ class ReadFile(Tool[ReadArguments]):
         return " ".join(filter(None, (self.short(arguments.path), arguments.symbol or start)))
 
     def reads(self, arguments: ReadArguments) -> list[str]:
-        return [self.project.path_of(arguments.path)]
+        path = self.project.path_of(arguments.path)
+        if is_outside(path) and not os.path.exists(path) and self.project.file(os.path.basename(path)).is_file():
+            raise missing(self.project, path)  # not worth a question to the user
+        return [path]
 
     async def prepare(self, arguments: ReadArguments, staged: Staged) -> Action:
         if not (arguments.path or arguments.symbol):
             raise ToolError('give path: the file to read, or "." for the project\'s folder')
-        return Action("read", lambda progress: self._read(arguments, progress))
+        return Action("read", lambda progress: self._read(arguments))
 
-    async def _read(self, arguments: ReadArguments, progress: Progress) -> ToolResult:
+    async def _read(self, arguments: ReadArguments) -> ToolResult:
         path = self.project.path_of(arguments.path)
         first, limit = max(1, arguments.offset), arguments.limit or MAX_LINES
         if arguments.symbol:
@@ -61,11 +66,13 @@ class ReadFile(Tool[ReadArguments]):
 
             path, first, last = await lines_of(self.context.pool, arguments.symbol, arguments.path and path, {})
             limit = last - first + 1
+            if not (arguments.path or self.context.may_read(path)):
+                raise ToolError(f"{arguments.symbol} is defined in {path}; give that as path")
         is_folder = os.path.isdir(self.project.file(path))
         lines = self._listing(path) if is_folder else await self._lines(path)
         if first > max(1, len(lines)):
             raise ToolError(f"{path} ends at line {len(lines)}")
-        shown = [shorten(line.rstrip("\r\n"), MAX_LINE_LENGTH) for line in lines[first - 1 : first - 1 + limit]]
+        shown = [_cut(line.rstrip("\r\n")) for line in lines[first - 1 : first - 1 + limit]]
         if arguments.numbered:
             shown = [f"{number}\t{line}" for number, line in enumerate(shown, first)]
         shown = shown[: fitting(shown, self.context.result_bytes - 200)]
@@ -80,11 +87,18 @@ class ReadFile(Tool[ReadArguments]):
     async def _lines(self, path: str) -> list[str]:
         if (text := await self.context.workspace.files.read(path)) is None:
             raise missing(self.project, path)
-        if "\0" in text[:8000]:
+        if "\0" in text[:_SNIFFED_CHARACTERS]:
             raise ToolError(f"{path} is a binary file, or text that is not UTF-8")
         self.context.known[path] = hash(text)
         return split_lines(text.removeprefix(BOM))
 
     def _listing(self, path: str) -> list[str]:
         with os.scandir(self.project.file(path)) as entries:
-            return sorted(entry.name + "/" * entry.is_dir() for entry in entries if entry.name != ".git")
+            names = sorted(entry.name + "/" * entry.is_dir() for entry in entries if entry.name != ".git")
+        prefix = "" if path == "." else os.path.join(path, "")
+        return [name for name in names if not self.context.denied(prefix + name)]
+
+
+def _cut(line: str) -> str:
+    rest = len(line) - MAX_LINE_LENGTH
+    return f"{line[:MAX_LINE_LENGTH]}[{rest:,} more characters on this line]" if rest > 0 else line

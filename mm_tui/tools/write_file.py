@@ -5,7 +5,8 @@ from mm_tui.values.changes import ChangeSet, FileChange
 from mm_tui.values.errors import ToolError
 from mm_tui.values.results import ToolKind
 from mm_tui.values.words import encodable
-from mm_tui.workspace.text import BOM, split_lines, with_line_endings_of
+from mm_tui.workspace.retyping import retyped
+from mm_tui.workspace.text import BOM, split_lines
 
 
 class WriteArguments(Arguments, frozen=True):
@@ -27,6 +28,8 @@ class WriteFile(Tool[WriteArguments]):
         return self.short(arguments.path)
 
     async def prepare(self, arguments: WriteArguments, staged: Staged) -> Proposal:
+        if arguments.path.endswith("/"):
+            raise ToolError("path must name a file; the folders on its way are made")
         path = self.project.path_of(arguments.path)
         before, after = await self.context.read(path, staged), encodable(arguments.content)
         if before and path not in staged:
@@ -35,8 +38,7 @@ class WriteFile(Tool[WriteArguments]):
             if self.context.known[path] != hash(before):
                 raise ToolError(f"{path} changed since you read it; read it again")
         if before:
-            if encodable(before) != before and "\ufffd" in after:
-                raise ToolError(f"{path} has bytes that are not UTF-8, which this would lose; use edit_file")
-            after = BOM * before.startswith(BOM) + with_line_endings_of(before, after.removeprefix(BOM))
+            text = retyped(before.removeprefix(BOM), after.removeprefix(BOM), "")
+            after = BOM * before.startswith(BOM) + text
         summary = f"{'created' if before is None else 'wrote'} {path}: {len(split_lines(after))} line(s)"
         return Proposal(ChangeSet(f"write {path}", (FileChange(path, before, after),)), summary)

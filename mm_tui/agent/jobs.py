@@ -1,0 +1,81 @@
+"""One call on its way from the model's words to its result."""
+
+import time
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from msgspec import structs, to_builtins
+
+from mm_tui.agent.permissions import Question
+from mm_tui.tools.base import Tool
+from mm_tui.tools.bash import command_result
+from mm_tui.tools.parsing import find_tool, read_arguments
+from mm_tui.values.errors import ToolError
+from mm_tui.values.events import CallStarted
+from mm_tui.values.messages import ToolCall
+from mm_tui.values.results import ToolKind, ToolResult, failure
+from mm_tui.values.words import encodable, shorten, without_escapes
+
+NOT_RUN = ToolResult("cancelled by the user", "cancelled")
+_OUTPUT_KEPT = 2000
+
+
+@dataclass
+class Job:
+    call: ToolCall
+    tool: Tool[Any] | None = None
+    arguments: Any = None
+    kind: ToolKind = "other"
+    title: str = ""
+    result: ToolResult | None = None
+    """Known, though perhaps not yet announced."""
+    started: bool = False
+    ended: bool = False
+    running_since: float | None = None
+    """Set once a call that may have effects has begun to run."""
+    last_output: str = ""
+
+    @classmethod
+    def read(cls, call: ToolCall, tools: Mapping[str, Tool[Any]]) -> "Job":
+        """A call that cannot be read has its result already."""
+        job = cls(call)
+        try:
+            job.tool, implied = find_tool(call, tools)
+            job.take(read_arguments(call, job.tool, implied))
+        except ToolError as error:
+            job.title, job.result = encodable(shorten(call.arguments, 200)), failure(error)
+        return job
+
+    def take(self, arguments: Any) -> None:
+        assert self.tool
+        self.kind, self.title = self.tool.kind(arguments), encodable(self.tool.title(arguments))
+        self.arguments = arguments
+
+    def note_output(self, text: str) -> None:
+        self.last_output = (self.last_output + text)[-_OUTPUT_KEPT:]
+
+    @property
+    def name(self) -> str:
+        return self.tool.name if self.tool else self.call.name
+
+    @property
+    def announcement(self) -> CallStarted:
+        return CallStarted(structs.replace(self.call, name=self.name), self.kind, self.title)
+
+    @property
+    def question(self) -> Question:
+        return Question(self.announcement.call, self.name, self.kind, self.title)
+
+    @property
+    def for_hooks(self) -> dict[str, object]:
+        return {"tool_name": self.name, "tool_input": to_builtins(self.arguments), "tool_use_id": self.call.id}
+
+    @property
+    def cancellation(self) -> ToolResult:
+        if self.running_since is None:
+            return NOT_RUN
+        ending, seconds = "cancelled by the user while it ran", time.monotonic() - self.running_since
+        if self.name == "bash":
+            return command_result(without_escapes(self.last_output).rstrip("\n"), ending, "cancelled", None, seconds)
+        return ToolResult(ending, "cancelled")

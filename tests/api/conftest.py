@@ -1,0 +1,1 @@
+from tests.support.agents import converse  # noqa: F401
