@@ -13,12 +13,11 @@ from mm_tui.api import choice, revisions, wording
 from mm_tui.api.agent import Agent
 from mm_tui.api.replay import as_markdown
 from mm_tui.config.schema import Mode, ProviderName
-from mm_tui.providers.endpoint import without_keys
 from mm_tui.tools.read_skill import Skill
 from mm_tui.values.changes import ChangeSet
 from mm_tui.values.errors import MmError
 from mm_tui.values.events import Event, Notice
-from mm_tui.values.words import did_you_mean, encodable
+from mm_tui.values.words import did_you_mean, encodable, without_keys
 
 
 @dataclass(frozen=True)

@@ -73,7 +73,7 @@ def recap_line(recap: Recap) -> str:
 def outcome(result: ToolResult) -> str:
     """What happened, in a few words."""
     data = result.data
-    if isinstance(data, Ran):
+    if isinstance(data, Ran) and result.status != "cancelled":
         ending = (
             "timed out"
             if data.exit_code is None

@@ -1,0 +1,223 @@
+"""The window's life: it paints the prompt first, and loads the agent behind it."""
+
+import asyncio
+import gc
+import signal
+import subprocess
+import sys
+import traceback
+from collections.abc import Callable, Coroutine, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from textual import events
+from textual.app import App
+from textual.screen import Screen
+
+from mm_tui.config.folders import make_private, state_folder
+from mm_tui.config.loading import Settings
+from mm_tui.values.errors import MmError
+from mm_tui.values.words import count, encodable, printable
+from mm_tui.window import desktop, themes
+from mm_tui.window.entries import Note
+from mm_tui.window.keys import Keymap
+from mm_tui.window.main import Main
+from mm_tui.window.surface import Surface
+from mm_tui.window.view import View
+
+if TYPE_CHECKING:
+    from mm_tui.api.agent import Agent
+
+
+class Window(App[None], inherit_bindings=False):
+    ENABLE_COMMAND_PALETTE = False
+    ALLOW_SELECT = False
+    AUTO_FOCUS = None
+
+    def __init__(
+        self, settings: Settings, reload: Callable[[], Settings], resume: str | None = None, wants_picker: bool = False
+    ) -> None:
+        super().__init__(ansi_color=True)  # mm's views paint every cell themselves, in the theme's own colours
+        self.settings, self._reload, self._resume, self._wants_picker = settings, reload, resume, wants_picker
+        self.warnings: list[str] = []
+        self.colours = themes.first_theme(settings.config.theme, self.warnings)
+        self.keymap = Keymap(settings.config.keys, self.warnings)
+        self.selecting: View | None = None
+        self.failure: MmError | None = None
+        """Why the window could not go on."""
+        self.resumable = ""
+        self.ready = asyncio.Event()
+        self._tasks: set[asyncio.Task[None]] = set()
+
+    def get_default_screen(self) -> Screen[None]:
+        self.main = Main()
+        return self.main
+
+    def on_ready(self) -> None:
+        self.spawn(self._load())
+
+    async def _load(self) -> None:
+        def load_agent() -> "Agent":
+            import mm_tui.window.session  # noqa: F401 (off the event loop, so that keys echo meanwhile)
+            from mm_tui.api.agent import Agent
+
+            return Agent(self.settings, resume=self._resume)
+
+        try:
+            agent = await asyncio.to_thread(load_agent)
+        except MmError as error:
+            self.failure = error
+            return self.exit()
+        from mm_tui.window.session import Session
+
+        main = self.main
+        session = main.session = main.prompt.completion.session = Session(main, agent)
+        session.refresh()
+        gc.freeze()
+        gc.enable()
+        for text in ["/resume"] * self._wants_picker + main.early_prompts:
+            session.submit(text, queued=True)
+        main.prompt.completion.update()
+        main.redraw()
+        self.ready.set()
+        return await session.onboarding.begin()
+
+    def reload_settings(self) -> Settings:
+        self.settings, self.warnings = self._reload(), []
+        self.keymap = Keymap(self.settings.config.keys, self.warnings)
+        self.use_theme(themes.first_theme(self.settings.config.theme, self.warnings))
+        return self.settings
+
+    async def on_unmount(self) -> None:
+        for task in self._tasks:
+            task.cancel()
+        await asyncio.gather(*self._tasks, return_exceptions=True)
+        if session := self.main.session:
+            store = session.agent.history.store
+            self.resumable = session.agent.history.id if store and store.exists else ""
+            session.agent.parts.pool.on_status = lambda: None
+            await session.agent.close()
+
+    # Input
+
+    async def on_event(self, event: events.Event) -> None:
+        # Keys go straight to the screen. By way of Textual's queues they would take longer, and could pass each other.
+        if not (isinstance(event, events.Key | events.Paste) and isinstance(screen := self.screen, Surface)):
+            return await super().on_event(event)
+        with self.guard():
+            if isinstance(event, events.Paste):
+                screen.paste(event.text)
+            else:
+                self._press(screen, event)
+        for _ in range(3):  # what a key has set off, such as a picker, must be there for the next key
+            await asyncio.sleep(0)
+        return None
+
+    def _press(self, screen: Surface, event: events.Key) -> None:
+        is_typed = event.is_printable and event.key != "space" and not event.key.startswith(("alt+", "ctrl+", "super+"))
+        key = event.character if is_typed and event.character else event.key
+        selected = self.drop_selection()
+        if selected and self.keymap.action(key, "window") == "interrupt":
+            self.copy(selected)
+        else:
+            screen.press(key)
+
+    def on_app_focus(self) -> None:
+        if self.main.pane:
+            self.main.pane.files_changed()  # perhaps, in another program
+
+    def drop_selection(self) -> str:
+        view, self.selecting = self.selecting, None
+        return view.take_selection() if view else ""
+
+    def hint_at_copying(self) -> None:
+        self.main.flash(f"{self.keymap.label('interrupt')} copies the selection")
+
+    # Services for all screens
+
+    def spawn(self, work: Coroutine[None, None, object]) -> "asyncio.Task[None]":
+        """Run in the background. A failure is shown in the conversation."""
+
+        async def guarded() -> None:
+            with self.guard():
+                await work
+
+        self._tasks.add(task := asyncio.create_task(guarded()))
+        task.add_done_callback(self._tasks.discard)
+        task.add_done_callback(lambda _: work.close())  # it may have been cancelled before it began
+        return task
+
+    @contextmanager
+    def guard(self) -> Iterator[None]:
+        try:
+            yield
+        except (MmError, OSError) as error:
+            self.main.conversation.add(Note(str(error), "error"))
+        except Exception as error:
+            if self.is_headless:
+                self._handle_exception(error)
+            self.main.conversation.add(Note(_report(error), "error"))
+
+    async def visit(self, surface: Surface) -> None:
+        """Show a screen until it closes."""
+        self.push_screen(surface)
+        try:
+            await surface.closed.wait()
+        finally:
+            while surface in self.screen_stack and self.is_running:
+                if isinstance(top := self.screen, Surface):
+                    top.closed.set()
+                self.pop_screen()
+
+    def use_theme(self, theme: themes.Theme) -> None:
+        self.colours = theme
+        for view in (view for screen in self.screen_stack for view in screen.query(View)):
+            view.restyle()
+
+    def copy(self, text: str) -> None:
+        self.copy_to_clipboard(encodable(text))
+        if not self.is_headless:
+            self.spawn(asyncio.to_thread(desktop.copy_natively, text))
+        lines = count(text.count("\n") + 1, "line")
+        self.main.flash(f"copied {lines}; if it does not paste, hold shift while you drag")
+
+    def call_for_attention(self, text: str) -> None:
+        self.bell()
+        if self._driver and not self.app_focus:
+            self._driver.write(f"\x1b]9;{printable(text)}\x07")  # a desktop notification, where the terminal has them
+
+    async def edit(self, file: Path, line: int | None = None) -> None:
+        command = desktop.editor_command(file, line)
+        with self.suspend(), suppress(OSError):
+            subprocess.run(command, cwd=self.settings.project, check=False)
+
+    def _fatal_error(self) -> None:
+        # Textual would print a traceback with every local variable, keys included.
+        self.failure = MmError(_report(self._exception or RuntimeError()))
+        self._close_messages_no_wait()
+
+
+def _report(error: Exception) -> str:
+    file = state_folder() / "fault.log"
+    with suppress(OSError):
+        make_private(file.parent)
+        file.write_text("".join(traceback.format_exception(error)), errors="replace")
+    return f"mm ran into a fault of its own ({type(error).__name__}: {error}); the details are in {file}"
+
+
+def run_window(settings: Settings, reload: Callable[[], Settings], resume: str | None, wants_picker: bool) -> int:
+    sys.setswitchinterval(0.001)  # a key must not wait for a thread that imports or searches
+    window = Window(settings, reload, resume, wants_picker)
+
+    async def run() -> None:
+        for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+            asyncio.get_running_loop().add_signal_handler(number, window.exit, None, 128 + number)
+        await window.run_async()
+
+    asyncio.run(run())
+    if window.resumable:
+        print(f"To go on with this conversation: mm --resume {window.resumable}")
+    if window.failure:
+        raise window.failure
+    return window.return_code or 0

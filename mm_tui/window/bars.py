@@ -1,0 +1,103 @@
+"""The status line at the top, and the hints at the bottom."""
+
+import time
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from mm_tui.values.code import ServerStatus
+from mm_tui.values.words import shorten
+from mm_tui.window.rows import Row, Run, Runs, clean, flowed, spread, tail, truncated, width_of
+
+if TYPE_CHECKING:
+    from mm_tui.window.main import Main
+
+STATE_COLOURS = {"ready": "good", "failed": "bad", "stopped": "muted", "starting": "warning", "indexing": "warning"}
+_MODE_COLOURS = {"ask": "", "edits": "warning", "allow": "bad bold", "readonly": "accent"}
+
+
+def _joined(parts: Sequence[Runs]) -> list[Run]:
+    return [run for number, part in enumerate(parts) for run in ([(" · ", "muted")] if number else []) + list(part)]
+
+
+def _server(status: ServerStatus, *, briefly: bool) -> Runs:
+    name = status.name.removesuffix("-language-server")
+    detail = f" ({shorten(status.detail, 24)})" if status.state == "indexing" and status.detail and not briefly else ""
+    return [(clean(f"{name} "), "muted"), (clean(status.state + detail), STATE_COLOURS[status.state])]
+
+
+def status_row(main: "Main", width: int) -> Row:
+    parts: list[Runs] = []
+    if session := main.session:
+        agent, model = session.agent, session.agent.model
+        parts.append([(clean(tail(model.name or model.provider, 28)), "")] if model else [("no model", "warning")])
+        parts.append([(agent.mode, _MODE_COLOURS[agent.mode])])
+        if model and (window := model.context_window):
+            share = 100 * session.tokens_in_use // window
+            parts.append(
+                [
+                    (
+                        f"{share}% of {window // (1024 if window % 1024 == 0 else 1000)}k",
+                        "warning" if share >= 70 else "muted",
+                    )
+                ]
+            )
+        running = list(
+            {status.name: status for status in agent.parts.pool.statuses if status.state != "stopped"}.values()
+        )
+        parts += [_server(status, briefly=width < 110) for status in running[:3]]
+    while len(parts) > 2 and width_of(_joined(parts)) > width - 16:
+        del parts[-2 if len(parts) > 3 else -1]
+    right = truncated(_joined(parts), width - 4)
+    project, home = main.window.settings.project, Path.home()
+    folder = f"~/{project.relative_to(home)}".removesuffix("/.") if project.is_relative_to(home) else str(project)
+    room = width - width_of(right) - 6
+    branch = f"  {main.branch}" if main.branch and len(main.branch) + len(project.name) + 4 <= room else ""
+    left = [
+        ("mm", "accent bold"),
+        (f"  {tail(clean(folder), room - len(branch))}" if room > 3 else "", ""),
+        (clean(branch), "muted"),
+    ]
+    return Row([*left, (" " * (width - width_of(left) - width_of(right)), ""), *right], "surface")
+
+
+def hint_row(main: "Main", width: int) -> Row:
+    activity = _activity(main)
+    hints = flowed(_hints(main), width - width_of(activity) - 2 * bool(activity))
+    if main.flashed:
+        hints = [Row([(clean(" ".join(main.flashed[0].split())), main.flashed[1])])]
+    return Row(spread(hints[0].runs if hints else [], activity, width))
+
+
+def _activity(main: "Main") -> Runs:
+    session, hint = main.session, main.window.keymap.hint
+    entry = session and session.asker.entry
+    if entry and not main.is_at_prompt and not main.picker:
+        return [("mm asks: ", "warning bold"), *hint("stop", "to answer")]
+    parts = [hint("latest", "latest")] if main.conversation.top and main.place == "prompt" else []
+    if session and session.busy_since and not entry:
+        seconds = int(time.monotonic() - session.busy_since)
+        parts.append([(f"working {seconds} s" if seconds else "working", "accent")])
+    return _joined(parts)
+
+
+def _hints(main: "Main") -> list[Runs]:
+    hint, session = main.window.keymap.hint, main.session
+    if main.picker:
+        return [hint("send", "choose" if main.picker.is_list else "done"), hint("stop", "cancel")]
+    if main.place == "pane" and main.pane:
+        return [hint("stop", "prompt"), *main.pane.hints(), hint("help", "help")]
+    if main.place == "conversation":
+        matches = [hint("next_match", "above"), hint("previous_match", "below")] if main.conversation.sought else []
+        rest = hint("unfold", "unfold"), hint("copy", "copy"), hint("copy_code", "copy code"), hint("show_diff", "diff")
+        return [hint("stop", "prompt"), *matches, *rest]
+    if main.prompt.completion.menu.items:
+        return [hint("complete", "complete"), hint("stop", "close")]
+    if session and (entry := session.asker.entry):
+        words = "press one of the keys above" if entry.is_armed else "the question waits until you stop typing"
+        return [[(words, "warning")], hint("stop", "stop" if session.busy_since else "not now")]
+    if session and session.busy_since:
+        waiting = [hint("earlier", "take back")] if session.waiting else []
+        return [hint("stop", "stop"), hint("send", "steer"), hint("complete", "queue"), *waiting]
+    typed = [[("/", "accent bold"), (" commands", "muted")], [("@", "accent bold"), (" files", "muted")]]
+    return [*typed, hint("pane", "pane"), hint("help", "help"), hint("mode", "mode"), hint("newline", "new line")]

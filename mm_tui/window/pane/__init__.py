@@ -1,0 +1,1 @@
+"""The pane: a code browser beside the conversation."""

@@ -1,0 +1,10 @@
+# The dark theme with blue and orange in place of green and red.
+accent: "#c9b8f5"
+good: "#6db8ff"
+warning: "#efe07a"
+bad: "#ffa552"
+added: "#16283f"
+removed: "#382712"
+addedWord: "#1c4878"
+removedWord: "#63400f"
+string: "#9fc9f0"

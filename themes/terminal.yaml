@@ -1,0 +1,21 @@
+# The terminal's own colours. Where a background is default, mm marks with reverse, bold or underline instead.
+background: default
+text: default
+muted: default
+line: bright_black
+surface: default
+cursor: default
+accent: blue
+good: green
+warning: yellow
+bad: red
+added: default
+removed: default
+addedWord: default
+removedWord: default
+keyword: magenta
+string: green
+number: yellow
+function: blue
+type: cyan
+comment: bright_black
