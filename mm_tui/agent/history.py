@@ -62,6 +62,10 @@ class History:
                 self.store.file.unlink()  # only prompts that were handed back, which `mm -c` must not go on with
         self.store.close()
 
+    @property
+    def unanswered_calls(self) -> list[str]:
+        return [call_id for call_id, result in self._open_calls.items() if not result]
+
     def whole_messages(self) -> list[Message]:
         """The messages for a request, in which every call must have a result."""
         self._close_calls()

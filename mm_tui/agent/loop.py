@@ -61,6 +61,8 @@ class Turn:
         self._said.append(cut_off := "".join(self._streamed))
         prompts = sum(isinstance(record, UserMessage) for record in self.history.records[start:])
         if prompts > 1 or any(result != NOT_RUN for _, result in self._results) or (keep_words and cut_off):
+            for call_id in self.history.unanswered_calls:
+                self.history.add(ToolMessage(call_id, NOT_RUN))
             if cut_off:
                 self.history.add(Reply(cut_off, stop_reason="cancelled"))
             return False

@@ -14,14 +14,19 @@ _ROLE = """\
 You are mm, a coding agent in the user's project. Paths are relative to it. Read before you edit, change only what \
 was asked, mend the errors that an edit reports, and answer briefly."""
 
-_LSP = """\
-Use the lsp tool for every question about code. Examples:
+# A small model needs a whole call for each kind of question: see benchmarks/small_model.
+_EXAMPLES = """\
+Answer questions about code by calling a tool. Examples:
 Where is load declared? -> {"name":"lsp","arguments":{"action":"definition","symbol":"load"}}
-Who calls load? -> {"name":"lsp","arguments":{"action":"references","symbol":"load"}}
-What type is load? -> {"name":"lsp","arguments":{"action":"hover","symbol":"load"}}
-What is in db.go? -> {"name":"lsp","arguments":{"action":"symbols","path":"db.go"}}
-Any errors in db.go? -> {"name":"lsp","arguments":{"action":"diagnostics","path":"db.go"}}
-Rename load to fetch -> {"name":"lsp","arguments":{"action":"rename","symbol":"load","new_name":"fetch"}}"""
+Who calls load? Where is it used? -> {"name":"lsp","arguments":{"action":"references","symbol":"load"}}
+What does load take or return? Its signature, type or docs? -> \
+{"name":"lsp","arguments":{"action":"hover","symbol":"load"}}
+What is in db.go? Its outline? -> {"name":"lsp","arguments":{"action":"symbols","path":"db.go"}}
+Does db.go compile? Any errors in it? -> {"name":"lsp","arguments":{"action":"diagnostics","path":"db.go"}}
+Any errors in the project? -> {"name":"lsp","arguments":{"action":"diagnostics"}}
+Rename load to fetch -> {"name":"lsp","arguments":{"action":"rename","symbol":"load","new_name":"fetch"}}
+Read notes.md -> {"name":"read_file","arguments":{"path":"notes.md"}}
+Find the words "not ready" -> {"name":"search","arguments":{"pattern":"not ready"}}"""
 
 
 def system_prompt(own: str, project: Path, skills: Iterable[Skill], has_lsp: bool, warnings: list[str]) -> str:
@@ -30,7 +35,7 @@ def system_prompt(own: str, project: Path, skills: Iterable[Skill], has_lsp: boo
     parts = [
         own.strip() or _ROLE,
         listing and f"Skills:\n{listing}",
-        _LSP if has_lsp and not own else "",
+        _EXAMPLES if has_lsp and not own else "",
         _instructions(project, warnings),
     ]
     return "\n\n".join(filter(None, parts))

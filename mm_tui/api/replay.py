@@ -3,12 +3,13 @@
 from collections.abc import Iterator
 
 from mm_tui.agent.history import INTERRUPTED
-from mm_tui.agent.records import OwnCall, Reverted, Summary
+from mm_tui.agent.records import Lost, OwnCall, Reverted, Summary
 from mm_tui.api import wording
 from mm_tui.api.agent import Agent
 from mm_tui.values import events
 from mm_tui.values.messages import Reply, ToolCall, ToolMessage, UserMessage
 from mm_tui.values.results import Changed, ToolResult
+from mm_tui.values.words import fenced
 from mm_tui.workspace.diff import unified
 
 
@@ -42,18 +43,14 @@ def replay(agent: Agent) -> Iterator[events.Event]:
                 yield from call(record.call, record.result)
             case Summary():
                 yield events.Notice("compacted the conversation")
+            case Lost():
+                yield events.Notice("a damaged line of the stored conversation was skipped", "warning")
             case Reverted():
                 yield events.Notice(record.change.title)
     yield from interrupted()
 
 
 def as_markdown(agent: Agent) -> str:
-    def fenced(text: str, language: str = "") -> str:
-        fence = "```"
-        while fence in text:
-            fence += "`"
-        return f"{fence}{language}\n{text}\n{fence}"
-
     parts = [f"# mm conversation {agent.history.id}"]
     for event in replay(agent):
         match event:

@@ -74,7 +74,7 @@ def _choose_files(project: Path, named: Path | str | None, warnings: list[str]) 
         return files, None
     if trust.agent_file_is_trusted(project):
         return (*files, found), None
-    cause = "changed since it was trusted" if trust.folder_is_trusted(project) else "is not trusted"
+    cause = "changed since it was trusted" if trust.agent_file_was_trusted(project) else "is not trusted"
     warnings.append(f"{AGENT_FILE} {cause}, so it is ignored — read it, then run mm trust")
     return files, found
 

@@ -48,6 +48,8 @@ def of_format(name: str, text: str, folder: Path) -> str:
     match name:
         case "program" if "/" in text:
             return str(path(text, folder))
+        case "model" if text.lower().endswith(".gguf") and os.path.isfile(path(text, folder)):
+            return str(path(text, folder))
         case "argument" if text.startswith(("./", "../")) and os.path.isfile(folder / text):
             return str(folder / text)
         case "script":

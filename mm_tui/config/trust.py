@@ -10,7 +10,13 @@ from mm_tui.values.errors import UsageError
 
 def trust(project: Path) -> None:
     """Trust the folder, and its agent file as it now stands."""
-    (make_private(project_state_folder(project)) / "trusted").write_text(_fingerprint(project))
+    trust_agent_file(project)
+    (project_state_folder(project) / "trusted").touch()
+
+
+def trust_agent_file(project: Path) -> None:
+    make_private(project_state_folder(project))
+    _file_record(project).write_text(fingerprint(project))
 
 
 def folder_is_trusted(project: Path) -> bool:
@@ -18,8 +24,16 @@ def folder_is_trusted(project: Path) -> bool:
 
 
 def agent_file_is_trusted(project: Path) -> bool:
-    record = project_state_folder(project) / "trusted"
-    return record.is_file() and record.read_text() == _fingerprint(project)
+    return agent_file_was_trusted(project) and _file_record(project).read_text() == fingerprint(project)
+
+
+def agent_file_was_trusted(project: Path) -> bool:
+    """In some version."""
+    return _file_record(project).is_file() and _file_record(project).stat().st_size > 0
+
+
+def _file_record(project: Path) -> Path:
+    return project_state_folder(project) / "trusted-agent-file"
 
 
 def consequences(file: Path) -> list[str]:
@@ -46,7 +60,7 @@ def _consequences(data: Data) -> Iterator[str]:
         yield f"sets permissions to {mode}"
 
 
-def _fingerprint(project: Path) -> str:
+def fingerprint(project: Path) -> str:
     """Covers the agent file, the agent files that it names, and the project's scripts that they run."""
     from hashlib import file_digest
 

@@ -76,6 +76,7 @@ class Search(Tool[SearchArguments]):
     def _files(self, arguments: SearchArguments) -> tuple[list[str], list[str]]:
         path = self.project.path_of(arguments.path)
         if self.project.file(path).is_file():
+            self.context.free_to_read.add(path)  # it was cleared, as the call named it
             return [path], []
         if not self.project.file(path).is_dir():
             raise missing(self.project, path)

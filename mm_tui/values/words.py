@@ -41,6 +41,12 @@ def shorten(text: str, limit: int) -> str:
     return text if len(text) <= limit else text[: limit - 1] + "…"
 
 
+def fenced(text: str, language: str = "") -> str:
+    """A Markdown code block that nothing in the text can end."""
+    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`{3,}", text))])
+    return f"{fence}{language}\n{text}\n{fence}"
+
+
 def nearest(word: str, known: Iterable[str], limit: int = 1) -> list[str]:
     """The known words that `word` is most likely a slip for."""
     from difflib import get_close_matches

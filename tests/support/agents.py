@@ -1,5 +1,7 @@
 """An agent on the scripted model, with a person who answers as the test says."""
 
+import asyncio
+import subprocess
 from collections import deque
 
 import pytest
@@ -12,6 +14,17 @@ from tests.support.projects import agent_file
 
 NO_SERVERS = {"servers": []}
 TY = {"servers": [{"name": "ty"}]}
+
+
+async def until(condition):
+    """The test's own time-out ends a wait that is in vain."""
+    while not condition():
+        await asyncio.sleep(0.01)
+
+
+def is_alive(pid):
+    state = subprocess.run(["ps", "-o", "stat=", "-p", str(pid)], capture_output=True, text=True).stdout.strip()
+    return bool(state) and not state.startswith("Z")
 
 
 class Conversation:

@@ -1,0 +1,50 @@
+import pytest
+
+from tests.support.agents import TY
+from tests.support.model import call, raw_call
+from tests.support.projects import GREET, contents, lay
+
+
+@pytest.fixture
+def talk(converse, project):
+    lay(project, GREET["python"])
+    return converse(lsp=TY)
+
+
+@pytest.mark.parametrize(
+    "step",
+    [
+        call("definition", symbol="greet"),
+        call("lsp.definition", name="greet"),
+        call("functions.LSP", action="Definition", symbol="greet()"),
+        call("lsp", action="definition", path="greet"),
+        call("lsp", action="definition", FilePath="main.py", line="1", column="5", symbol=None),
+        raw_call("lsp", '"{\\"action\\": \\"definition\\", \\"symbol\\": \\"greet\\"}"'),
+    ],
+    ids=lambda step: " ".join(step.calls[0]),
+)
+async def test_what_can_mean_only_one_thing_is_taken(talk, step):
+    assert (await talk.result(step)).text == "main.py:1:5  def greet(name: str) -> str:"
+
+
+@pytest.mark.parametrize(
+    ("step", "answer"),
+    [
+        (call("read_fil", path="a"), "there is no tool read_fil; did you mean read_file?"),
+        (raw_call("bash", '{"command": '), 'send them again as {"command": string, "timeout": number (optional)}'),
+        (raw_call("bash", "[1]"), "must be one JSON object"),
+        (raw_call("bash", "[" * 100_000), "not valid JSON"),
+        (call("bash", command=["ls"]), "Expected str, got array for command"),
+        (call("write_file", path="a"), "missing required field content"),
+        (call("write_file", path="a", file="b", content=""), "has no field file"),
+        (call("edit_file", path="main.py", old_txt="greet", new_text=""), "did you mean old_text?"),
+        (call("read_file", path="/home/user/main.py"), "does not exist; did you mean main.py?"),
+        (call("lsp", action="rename", symbol="greet", new_name="hello everywhere"), "hello everywhere"),
+    ],
+    ids=lambda value: str(value)[-40:],
+)
+async def test_the_rest_is_answered_with_the_mend_and_nothing_is_guessed(talk, project, step, answer):
+    before = contents(project)
+    result = await talk.result(step, True)
+    assert (result.status, talk.questions, contents(project)) == ("failed", [], before)
+    assert answer in result.text

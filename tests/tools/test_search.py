@@ -1,0 +1,61 @@
+import pytest
+
+from mm_tui.tools import search
+from tests.support.model import call
+from tests.support.programs import require
+from tests.support.projects import lay
+
+FILES = {
+    ".gitignore": "build/\n",
+    "a.py": "\ufeffone\r\ntwo one\r\n",
+    "-odd: é.txt": b"\xff one\n",
+    "src/b.ts": "one\n",
+    "build/c.py": "one\n",
+    "binary": b"\0one",
+}
+
+
+@pytest.fixture(params=["ripgrep", "built in"])
+def find(request, project, converse, monkeypatch, tmp_path):
+    if request.param == "ripgrep":
+        require("rg")
+    else:
+        monkeypatch.setenv("PATH", str(tmp_path))
+    lay(project, FILES)
+
+    async def find(**fields):
+        return (await converse().result(call("search", **fields))).text
+
+    return find
+
+
+@pytest.mark.parametrize(
+    ("fields", "text"),
+    [
+        ({"pattern": "one"}, "4 match(es):\n-odd: é.txt:1  \ufffd one\na.py:1  one\na.py:2  two one\nsrc/b.ts:1  one"),
+        ({"pattern": "^one$", "glob": "*.{py,md}"}, "1 match(es):\na.py:1  one"),
+        ({"pattern": "(?<=two )one"}, "1 match(es):\na.py:2  two one"),
+        ({"pattern": "one", "path": "build"}, "1 match(es):\nbuild/c.py:1  one"),
+        ({"pattern": "--version", "path": "src"}, "no matches in 1 file(s)"),
+        ({"glob": "src/**"}, "1 file(s):\nsrc/b.ts"),
+        ({"pattern": "x", "path": "scr"}, "error: scr does not exist; did you mean src?"),
+    ],
+    ids=lambda value: str(value)[:40],
+)
+async def test_searching(find, fields, text):
+    assert await find(**fields) == text
+
+
+async def test_a_broken_pattern_is_answered_with_its_plain_form(find):
+    assert (await find(pattern="greet(")).endswith(r"as plain text it is greet\(")
+
+
+async def test_too_many_matches_are_said_to_be_partial(find, project):
+    lay(project, {"many": "match\n" * 5000})
+    assert (await find(pattern="match")).endswith("partial: the search stopped at 1000 matches")
+
+
+async def test_a_runaway_pattern_is_stopped(find, project, monkeypatch):
+    monkeypatch.setattr(search, "TIMEOUT", 0.5)
+    lay(project, {"slow": "a" * 60 + "b"})
+    assert (await find(pattern=r"(?=a)(a+)+$")).endswith("partial: the search stopped after 0.5 s")
