@@ -1,0 +1,149 @@
+"""A tool call as an editor shows it."""
+
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+import msgspec
+
+from mm_tui.acp.stdio import Json
+from mm_tui.agent.permissions import Decision, Question
+from mm_tui.api.wording import one_line
+from mm_tui.tools.reports import partial_lines, verdict_lines
+from mm_tui.values.changes import ChangeSet, Verdict
+from mm_tui.values.code import Diagnostic
+from mm_tui.values.events import CallStarted
+from mm_tui.values.results import Changed, Excerpt, Hover, Places, Problems, ToolResult
+from mm_tui.values.words import fenced, printable, without_escapes
+from mm_tui.workspace.diff import hunks
+
+MAX_LOCATIONS = 100
+LIVE_OUTPUT_CHARACTERS = 4000
+DECISIONS = {
+    "allow_once": Decision(True),
+    "allow_always": Decision(True, "tool"),
+    "reject_once": Decision(False),
+    "reject_always": Decision(False, "tool"),
+}
+
+
+def options(question: Question) -> list[Json]:
+    names = {
+        "allow_once": "Allow once",
+        "allow_always": f"Allow {question.tool} for this session",
+        "reject_once": "Reject",
+        "reject_always": f"Never allow {question.tool} in this session",
+    }
+    # No answer is remembered for what always asks.
+    offered = ("allow_once", "reject_once") if question.caution else names
+    return [{"optionId": kind, "name": names[kind], "kind": kind} for kind in offered]
+
+
+@dataclass
+class Card:
+    id: str
+    call: CallStarted
+    root: Path
+    change: ChangeSet | None = None
+    verdict: Verdict | None = None
+    question: Question | None = None
+    """While the user is being asked."""
+    output: str = ""
+    result: ToolResult | None = None
+
+    def announcement(self) -> Json:
+        arguments: Json = {}
+        with suppress(ValueError, RecursionError):
+            arguments = msgspec.json.decode(self.call.call.arguments, type=dict)
+        path = arguments.get("path")
+        return self._heading() | {
+            "status": "pending",
+            "rawInput": arguments,
+            "locations": [{"path": str(self.root / path)}] if path and isinstance(path, str) else [],
+        }
+
+    def asking(self, question: Question) -> Json:
+        self.question, self.change, self.verdict = question, question.change, question.verdict
+        return self.announcement() | {"kind": question.kind} | self.body()
+
+    def ending(self, result: ToolResult) -> Json:
+        self.result, self.verdict = result, result.verdict or self.verdict
+        if isinstance(result.data, Changed):
+            self.change = result.data.change
+        return {"status": "completed" if result.status == "done" else "failed"} | self.body()
+
+    def add_output(self, text: str) -> None:
+        self.output = (self.output + text)[-LIVE_OUTPUT_CHARACTERS:]
+
+    def body(self) -> Json:
+        """All that is known, since each update replaces the lists of the one before."""
+        words = printable(without_escapes("\n".join(self._lines()).replace("\r\n", "\n")))
+        content = [{"type": "content", "content": {"type": "text", "text": fenced(words)}}] if words else []
+        body: Json = {"toolCallId": self.id, "content": content + self._diffs(), "_meta": self._meta(words)}
+        return body | ({"locations": locations} if (locations := self._locations()) else {})
+
+    def _heading(self) -> Json:
+        name = self.call.call.name
+        title = one_line(self.call.title if name == "bash" else f"{name}: {self.call.title}")
+        return {"toolCallId": self.id, "title": title, "name": name, "kind": self.call.kind}
+
+    def _lines(self) -> list[str]:
+        verdict = verdict_lines(self.verdict, applied=bool(self.result)) if self.verdict else []
+        if self.result:
+            is_late = self.result.status == "done" and self.verdict != self.result.verdict
+            return [self.result.text, *(verdict if is_late else [])]
+        if not (question := self.question):
+            return [self.output]
+        in_full = question.command or question.title
+        moves = [f"moves {f.path} to {f.moved_to}" for f in (self.change.changed if self.change else ()) if f.moved_to]
+        deletions = [f"deletes {f.path}" for f in (self.change.changed if self.change else ()) if f.after is None]
+        return [
+            *([in_full] if not self.change and in_full not in self._heading()["title"] else []),
+            *(["changed on disk, so this is the change as it now stands"] if question.changed_on_disk else []),
+            *filter(None, [question.caution]),
+            *question.remarks,
+            *moves,
+            *deletions,
+            *verdict,
+            *partial_lines(question.partial),
+        ]
+
+    def _diffs(self) -> list[Json]:
+        return [
+            {"type": "diff", "path": str(self.root / f.final_path), "oldText": f.before, "newText": f.after or ""}
+            for f in (self.change.changed if self.change else ())
+        ]
+
+    def _locations(self) -> list[Json]:
+        places: list[tuple[str, int]] = []
+        match self.result and self.result.data:
+            case Places(locations=found):
+                places = [(place.path, place.line) for place in found]
+            case Problems(diagnostics=problems):
+                places = [(problem.location.path, problem.location.line) for problem in problems]
+            case Hover(location=place):
+                places = [(place.path, place.line)]
+            case Excerpt(path=path, first_line=line):
+                places = [(path, line)]
+            case _ if self.change:
+                for file in self.change.changed[:MAX_LOCATIONS]:
+                    first = next((hunk.first_line for hunk in hunks(file) if not hunk.offered), 0)
+                    places.append((file.final_path if self.result else file.path, first + 1))
+        return [{"path": str(self.root / path), "line": line} for path, line in places[:MAX_LOCATIONS]]
+
+    def _meta(self, words: str) -> Json:
+        """The same facts as data, for programs."""
+        facts: Json = {"text": words}
+        if verdict := self.verdict:
+            facts["verdict"] = {
+                "summary": verdict.headline(applied=bool(self.result and self.result.status == "done")),
+                "added": [_problem(problem) for problem in verdict.added],
+                "mended": [_problem(problem) for problem in verdict.mended],
+                "unchecked": verdict.unchecked,
+            }
+        return {"minime": facts}
+
+
+def _problem(problem: Diagnostic) -> Json:
+    place = problem.location
+    return {"path": place.path, "line": place.line, "column": place.column, "message": problem.message}

@@ -1,0 +1,193 @@
+"""Reads and changes files by way of the editor, which knows their unsaved text."""
+
+import asyncio
+import errno
+import math
+import time
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any
+
+from acp import RequestError
+
+from mm_tui.values.changes import ChangeSet, FileChange
+from mm_tui.values.errors import StaleChange, ToolError
+from mm_tui.values.events import Emit, Notice
+from mm_tui.values.words import encodable
+from mm_tui.workspace.diff import hunks, rebased
+from mm_tui.workspace.project import is_outside
+from mm_tui.workspace.sources import word_pattern
+from mm_tui.workspace.text import BOM, with_line_endings_of
+from mm_tui.workspace.workspace import Workspace
+
+Request = Callable[[str, dict[str, Any]], Awaitable[Any]]
+PATIENCE_SECONDS = 30
+_CLOCK_TICK = 0.01  # the times of files lag behind the clock by up to this
+
+
+@dataclass(frozen=True)
+class _Look:
+    """One file at one moment."""
+
+    text: str | None
+    """What it really holds."""
+    disk: str | None
+    buffer: str | None = None
+    """The editor's spelling of `text`. None if the editor must not write this file."""
+
+    @property
+    def is_unsaved(self) -> bool:
+        return self.text != self.disk
+
+
+class EditorFiles:
+    """Where a buffer and the disk differ, the newer one counts. If both have news, the buffer is left alone."""
+
+    def __init__(self, workspace: Workspace, request: Request, emit: Emit, *, reads: bool, writes: bool) -> None:
+        self._project, self._journal = workspace.project, workspace.journal
+        self._request, self._emit, self._reads, self._writes = request, emit, reads, writes
+        self._bases: dict[str, str] = {}
+        """The saved text that each buffer is known to stem from."""
+        self._commands: dict[str, tuple[float, float]] = {}
+        self._warned: set[str] = set()
+
+    def command_began(self, call_id: str) -> None:
+        self._commands[call_id] = time.time() - _CLOCK_TICK, math.inf
+
+    def call_ended(self, call_id: str) -> None:
+        if call_id in self._commands:
+            self._commands[call_id] = self._commands[call_id][0], time.time()
+
+    async def read(self, path: str) -> str | None:
+        return (await self._look(path)).text
+
+    async def apply(self, change: ChangeSet) -> None:
+        looks = await asyncio.gather(*(self._look(file.path) for file in change.changed))
+        steps = [(_fitted(change, file, look), look) for file, look in zip(change.changed, looks, strict=True)]
+        # Checked once more, since the editor took its time to answer.
+        await asyncio.to_thread(self._journal.verify, _from_disk(change.title, steps))
+        by_editor = [(file, look) for file, look in steps if self._is_for_editor(file, look)]
+        by_mm = [(file, look) for file, look in steps if not self._is_for_editor(file, look)]
+        for file, look in by_mm:  # their buffers are about to fall behind
+            self._bases.setdefault(file.path, _plain(look.disk or ""))
+        if not by_editor:
+            return await asyncio.to_thread(self._journal.apply, _from_disk(change.title, by_mm))
+        with self._journal.guarding(ChangeSet(change.title, tuple(file for file, _ in steps))):
+            begun: list[tuple[FileChange, _Look]] = []
+            try:
+                for file, look in by_editor:
+                    begun.append((file, look))
+                    await self._write(file.path, _styled_like(look.buffer or "", file.after or ""))
+                rest = [*by_mm, *self._not_saved_as_sent(by_editor)]
+                await asyncio.to_thread(self._journal.apply, _from_disk(change.title, rest))
+            except (OSError, ToolError) as error:
+                for file, look in begun:
+                    if file.before is not None:
+                        with suppress(OSError):
+                            await self._write(file.path, look.buffer or "")
+                if isinstance(error, OSError):
+                    raise
+                raise OSError(errno.EIO, str(error), self._project.root) from None
+        self._bases |= {file.path: _plain(file.after or "") for file, _ in by_editor}
+        return None
+
+    def _is_for_editor(self, file: FileChange, look: _Look) -> bool:
+        return self._writes and look.buffer is not None and file.after is not None and not file.moved_to
+
+    def _not_saved_as_sent(self, steps: list[tuple[FileChange, _Look]]) -> list[tuple[FileChange, _Look]]:
+        """An editor may keep the text in its buffer, or save it with other line endings. Commands need it on disk."""
+        found = []
+        for file, look in steps:
+            now = self._project.read(file.path)
+            if now != file.after and (now == look.disk or _plain(now or "") == _plain(file.after or "")):
+                found.append((file, _Look(now, now)))
+        return found
+
+    async def _look(self, path: str) -> _Look:
+        disk = self._project.read(path)
+        if is_outside(path) or (disk and ("\0" in disk or encodable(disk) != disk)):
+            return _Look(disk, disk)
+        if disk is None or not self._reads:
+            return _Look(disk, disk, disk or "")
+        buffer = await self._buffer(path)
+        if (disk := self._project.read(path)) is None or buffer is None:
+            return _Look(disk, disk)
+        if _plain(buffer) == _plain(disk):
+            self._bases[path] = _plain(disk)
+            keeps_every_byte = buffer == disk or _styled_like(disk, buffer) == disk
+            return _Look(disk, disk, buffer if keeps_every_byte else None)
+        if self._has_seen_the_disk(path, _plain(buffer), _plain(disk)):
+            self._bases[path] = _plain(disk)
+            return _Look(_styled_like(disk, buffer), disk, buffer)
+        if self._bases.get(path) != _plain(buffer) and path not in self._warned:
+            self._warned.add(path)
+            text = f"{path} changed on disk behind the editor's copy; mm uses the disk, and leaves that copy alone"
+            await self._emit(Notice(text, "warning"))
+        self._bases.setdefault(path, _plain(buffer))
+        return _Look(disk, disk)
+
+    def _has_seen_the_disk(self, path: str, buffer: str, disk: str) -> bool:
+        if (base := self._bases.get(path)) is None:
+            changed = self._project.file(path).stat().st_ctime
+            return not any(start <= changed <= end for start, end in self._commands.values())
+        return set(hunks(FileChange(path, base, disk))) <= set(hunks(FileChange(path, base, buffer)))
+
+    async def _buffer(self, path: str) -> str | None:
+        try:
+            answer = await self._call("fs/read_text_file", path)
+        except RequestError:  # Zed keeps private and excluded files to itself
+            return None
+        except OSError as error:
+            raise ToolError(f"cannot read {path}: {error.strerror}") from None
+        content = answer.get("content") if isinstance(answer, dict) else None
+        return encodable(content) if isinstance(content, str) else None
+
+    async def _write(self, path: str, content: str) -> None:
+        file = self._project.file(path)
+        file.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            await self._call("fs/write_text_file", path, content=content)
+        except RequestError as error:
+            raise OSError(errno.EIO, f"the editor says: {error}", file) from None
+
+    async def _call(self, method: str, path: str, **more: str) -> Any:
+        file = self._project.file(path)
+        try:
+            async with asyncio.timeout(PATIENCE_SECONDS):
+                return await self._request(method, {"path": str(file), **more})
+        except (TimeoutError, ConnectionError):
+            raise OSError(errno.EIO, "the editor does not answer", file) from None
+
+
+def _fitted(change: ChangeSet, file: FileChange, look: _Look) -> FileChange:
+    """The file's change on top of its unsaved text, which language servers do not see."""
+    unsaved = f"{file.path} has unsaved changes in the editor"
+    if look.is_unsaved and (file.moved_to or file.after is None):
+        raise ToolError(f"{unsaved}, so nothing was changed; it must be saved first")
+    if file.before == look.text:
+        return file
+    if file.before != look.disk or look.text is None:
+        raise StaleChange(f"{file.path} changed {'in the editor' if look.is_unsaved else 'on disk'}")
+    typed = "\n".join(line for hunk in hunks(FileChange(file.path, look.disk, look.text)) for line in hunk.new)
+    names_the_symbol = any(word_pattern(name).search(typed) for name in change.renames or ())
+    if not names_the_symbol and (after := rebased(file, look.text)) is not None:
+        return FileChange(file.path, look.text, after)
+    if file.edits:  # a server would only propose the same again
+        raise ToolError(f"{unsaved} that this touches, so nothing was changed; it must be saved first")
+    raise StaleChange(unsaved)
+
+
+def _from_disk(title: str, steps: list[tuple[FileChange, _Look]]) -> ChangeSet:
+    return ChangeSet(title, tuple(FileChange(file.path, look.disk, file.after, file.moved_to) for file, look in steps))
+
+
+def _plain(text: str) -> str:
+    """As most editors hold it."""
+    return text.removeprefix(BOM).replace("\r\n", "\n")
+
+
+def _styled_like(model: str, text: str) -> str:
+    is_mixed = 0 < model.count("\r\n") < model.count("\n")
+    body = text.removeprefix(BOM)
+    return BOM * model.startswith(BOM) + (body if is_mixed and "\r\n" in body else with_line_endings_of(model, body))
