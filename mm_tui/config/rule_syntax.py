@@ -1,7 +1,7 @@
 """The form of a rule: `bash(git status*)`, `read_file(secrets/**)`, or the bare name of a tool."""
 
 import re
-from typing import Literal, NamedTuple
+from typing import Literal
 
 from mm_tui.values.words import did_you_mean
 
@@ -18,20 +18,15 @@ _SUBJECTS: dict[str, Subject] = {
 }
 
 
-class ParsedRule(NamedTuple):
-    subject: Subject
-    pattern: str
-
-
-def parse_rule(rule: str) -> ParsedRule:
-    """Raises `ValueError` with the mend."""
+def parse_rule(rule: str) -> tuple[Subject, str]:
+    """What it is about, and its pattern. Raises `ValueError` with the mend."""
     if not (parts := _RULE.fullmatch(rule)):
         raise ValueError(f'{rule!r} is not a rule; write tool or tool(pattern) in quotes, as in "bash(git status*)"')
     tool, pattern = parts[1].lower(), (parts[2] or "").strip()
     if not pattern:
-        return ParsedRule("tool", tool)
+        return "tool", tool
     if tool not in _SUBJECTS:
         raise ValueError(f"only {', '.join(_SUBJECTS)} take a pattern, not {parts[1]}{did_you_mean(tool, _SUBJECTS)}")
     if tool != "bash" and (pattern.startswith(("!", "#")) or pattern.endswith("\\")):
         raise ValueError(f"{rule!r} would match no file; write a path pattern, as in {tool}(secrets/**)")
-    return ParsedRule(_SUBJECTS[tool], pattern)
+    return _SUBJECTS[tool], pattern
