@@ -3,12 +3,11 @@
 import asyncio
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import replace
 from functools import partial
 from itertools import groupby
 from typing import Any
 
-from msgspec import structs
+from msgspec.structs import replace
 
 from mm_tui.agent.changing import Audience, Changer, Renamed, consent, denial, has_same_effect
 from mm_tui.agent.checks import Checks
@@ -140,7 +139,7 @@ class CallRunner:
             try:
                 last.result = await self.changer.carry_out(outcome, question, audience, note_applied)
             except Renamed as renamed:
-                last.take(structs.replace(last.arguments, new_name=renamed.name))
+                last.take(replace(last.arguments, new_name=renamed.name))
             except StaleChange as error:
                 # What a server's command proposed cannot be prepared again without running it again.
                 if (stale := stale + 1) == _ATTEMPTS_ON_A_CHANGING_FILE or not proposals:
@@ -185,7 +184,7 @@ class CallRunner:
             job.result = outcome  # it has run, whatever becomes of the check
             if verdict := await self.checks.after_command(sources, job.call.id):
                 lines = [outcome.text, "[in the files that it changed]", *verdict_lines(verdict, applied=True)]
-                return structs.replace(outcome, text="\n".join(lines), verdict=verdict)
+                return replace(outcome, text="\n".join(lines), verdict=verdict)
         return outcome
 
     async def _with_additions(self, job: Job, result: ToolResult, audience: Audience) -> ToolResult:
@@ -196,10 +195,10 @@ class CallRunner:
         if self._hooks.has("PostToolUse") and job.arguments is not None and result.status != "denied":
             outcome = await self._hooks.run("PostToolUse", audience.emit, **job.for_hooks, tool_response=result.text)
             lines += [f"a hook says: {outcome.objection}"] if outcome.objection else []
-        return structs.replace(result, text="\n".join(lines + await self.late_verdicts(audience)))
+        return replace(result, text="\n".join(lines + await self.late_verdicts(audience)))
 
     def _settle(self, job: Job, result: ToolResult, on_result: OnResult) -> ToolResult:
-        job.result = structs.replace(result, text=_within(self._clean(result.text), self._context.result_bytes))
+        job.result = replace(result, text=_within(self._clean(result.text), self._context.result_bytes))
         job.ended = True
         on_result(job.call, job.result)
         return job.result

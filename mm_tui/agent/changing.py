@@ -3,9 +3,9 @@
 import asyncio
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass, replace
 
-from msgspec import structs
+from msgspec import Struct
+from msgspec.structs import replace
 
 from mm_tui.agent.checks import PATIENCE, STILL_RUNNING, Checks
 from mm_tui.agent.permissions import ASK, RUN, Ask, Decision, Permissions, Question, Ruling, strictest
@@ -23,8 +23,7 @@ OnApplied = Callable[[ToolResult], None]
 """Hears at once that the files are written, since a cancel may come before the final result."""
 
 
-@dataclass(frozen=True)
-class Audience:
+class Audience(Struct, frozen=True):
     """Who hears of the calls, and answers for them."""
 
     emit: Emit
@@ -192,7 +191,7 @@ class Changer:
             lines = ["the user applied a different selection: " + "\n".join(tally(chosen))]
             lines += diff_lines(chosen, self._context.result_bytes)
         lines += [*verdict_lines(verdict, applied=True), *partial_lines(proposal.partial)]
-        made = structs.replace(chosen, files=tuple(structs.replace(file, offers=()) for file in chosen.changed))
+        made = replace(chosen, files=tuple(replace(file, offers=()) for file in chosen.changed))
         return ToolResult("\n".join(lines), "done", Changed(made, True), proposal.partial, verdict)
 
 

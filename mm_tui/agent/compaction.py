@@ -1,13 +1,15 @@
 """Replaces the older part of a conversation by a summary, so that the rest fits the model's context."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from contextlib import suppress
+
+from msgspec import Struct
 
 from mm_tui.agent.history import History
 from mm_tui.agent.records import Summary
 from mm_tui.providers.base import Model, Request
 from mm_tui.values.errors import ContextOverflow
-from mm_tui.values.events import Emit, Notice, ignore
+from mm_tui.values.events import Emit, Event, Notice, TextDelta
 from mm_tui.values.messages import Message, Reply, ToolMessage, UserMessage
 from mm_tui.values.words import shorten
 
@@ -21,6 +23,10 @@ _INSTRUCTION = (
     "You write the notes from which a coding agent goes on with its work. Say what the user wants, what was found and "
     "changed (with paths and names), and what is left to do. Be brief and exact."
 )
+
+
+class _Enough(Exception):
+    pass
 
 
 def estimate(message: Message) -> int:
@@ -40,8 +46,7 @@ def tokens_in_use(history: History, overhead: int) -> int:
     return overhead + sum(map(estimate, history.messages))
 
 
-@dataclass
-class Compactor:
+class Compactor(Struct):
     history: History
     model: Model
     overhead: int
@@ -83,10 +88,13 @@ class Compactor:
     async def _replace(self, cut: int, room: int, focus: str) -> None:
         messages, limit = self.history.whole_messages(), room // 8 * BYTES_PER_TOKEN
         budget = (self.model.context_window or ASSUMED_WINDOW) // 2 * BYTES_PER_TOKEN
-        try:
-            notes = await _summarise(self.model, messages[:cut], budget, focus)
-        except ContextOverflow:
-            notes = await _summarise(self.model, messages[:cut], budget // 3, focus)
+        while True:
+            try:
+                notes = await _summarise(self.model, messages[:cut], budget, focus)
+                break
+            except ContextOverflow:  # the context is smaller than was thought
+                if (budget := budget // 3) < _LEAST_ROOM:
+                    raise
 
         parts = [f"[Notes on the conversation so far]\n{_clipped(notes, limit)}"]
         calls = (call for message in messages[:cut] if isinstance(message, Reply) for call in message.calls)
@@ -130,9 +138,22 @@ async def _summarise(model: Model, messages: Sequence[Message], budget: int, foc
     for chunk in chunks if len(chunks) <= _MAX_ROUNDS else [chunks[0], *chunks[1 - _MAX_ROUNDS :]]:
         earlier = f"Notes so far:\n{notes}\n\n" if notes else ""
         prompt = f"{earlier}Conversation:\n{chunk}\nWrite the notes now. {focus}".strip()
-        reply = await model.reply(Request(_INSTRUCTION, [UserMessage(prompt)], ()), ignore)
-        notes = _clipped(reply.text.strip() or f"{notes}\n{chunk}", budget // 4)
+        notes = _clipped(await _write_notes(model, prompt, budget // 4) or f"{notes}\n{chunk}", budget // 4)
     return notes
+
+
+async def _write_notes(model: Model, prompt: str, limit: int) -> str:
+    """Stops listening at the limit, since a small model may go on until its context is full."""
+    notes = ""
+
+    async def hear(event: Event) -> None:
+        nonlocal notes
+        if isinstance(event, TextDelta) and len(notes := notes + event.text) > limit:
+            raise _Enough
+
+    with suppress(_Enough):
+        notes = (await model.reply(Request(_INSTRUCTION, [UserMessage(prompt)], ()), hear)).text
+    return notes.strip()
 
 
 def _as_text(message: Message) -> str:

@@ -2,7 +2,8 @@
 
 from collections.abc import Iterable
 from contextlib import suppress
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from mm_tui.agent.records import OwnCall, Record, Reverted, Rewound, Summary
 from mm_tui.agent.store import Store
@@ -13,8 +14,7 @@ from mm_tui.values.results import Changed, Ran, ToolResult
 INTERRUPTED = ToolResult("interrupted: mm ended during this call, which may or may not have run", "cancelled")
 
 
-@dataclass(frozen=True)
-class Made:
+class Made(Struct, frozen=True):
     change: ChangeSet
     turn: int
     """Changes with the same number belong to one turn."""

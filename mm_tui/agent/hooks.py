@@ -4,8 +4,9 @@ import asyncio
 import json
 import re
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
 from subprocess import PIPE
+
+from msgspec import Struct
 
 from mm_tui.config.schema import Hook, HookEvent
 from mm_tui.tools.base import Context
@@ -17,8 +18,7 @@ MAX_OUTPUT_BYTES = 10_000
 _BLOCKS = 2
 
 
-@dataclass(frozen=True)
-class Outcome:
+class Outcome(Struct, frozen=True):
     objection: str = ""
     """What a hook that blocked wrote to stderr."""
     output: str = ""

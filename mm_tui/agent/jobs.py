@@ -2,10 +2,9 @@
 
 import time
 from collections.abc import Mapping
-from dataclasses import dataclass
 from typing import Any
 
-from msgspec import structs, to_builtins
+from msgspec import Struct, structs, to_builtins
 
 from mm_tui.agent.permissions import Question
 from mm_tui.tools.base import Tool
@@ -21,8 +20,7 @@ NOT_RUN = ToolResult("cancelled by the user", "cancelled")
 _OUTPUT_KEPT = 2000
 
 
-@dataclass
-class Job:
+class Job(Struct):
     call: ToolCall
     tool: Tool[Any] | None = None
     arguments: Any = None

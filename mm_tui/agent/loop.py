@@ -3,7 +3,8 @@
 import asyncio
 from collections import deque
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+
+from msgspec import Struct, field
 
 from mm_tui.agent.calls import CallRunner
 from mm_tui.agent.changing import Audience
@@ -24,8 +25,7 @@ class _Rambling(Exception):
     pass
 
 
-@dataclass(kw_only=True)
-class Turn:
+class Turn(Struct, kw_only=True):
     model: Model
     system: str
     tools: Sequence[ToolSpec]

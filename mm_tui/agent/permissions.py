@@ -2,8 +2,9 @@
 
 import re
 from collections.abc import Awaitable, Callable, Iterable
-from dataclasses import dataclass
 from typing import Literal
+
+from msgspec import Struct
 
 from mm_tui.agent.rules import RuleSet
 from mm_tui.config.folders import config_folder, make_private, project_state_folder, state_folder
@@ -19,8 +20,7 @@ Scope = Literal["tool", "edits", "command", "saved"]
 _AGENT_FILE = re.compile(r"(^|/)agent(\.[^/]+)?\.ya?ml$", re.IGNORECASE)
 
 
-@dataclass(frozen=True)
-class Question:
+class Question(Struct, frozen=True):
     """A call that waits for the user's permission."""
 
     call: ToolCall
@@ -46,8 +46,7 @@ class Question:
     """The user made the call."""
 
 
-@dataclass(frozen=True)
-class Decision:
+class Decision(Struct, frozen=True):
     allow: bool
     scope: Scope | None = None
     reason: str = ""
@@ -62,8 +61,7 @@ class Decision:
 Ask = Callable[[Question], Awaitable[Decision]]
 
 
-@dataclass(frozen=True)
-class Ruling:
+class Ruling(Struct, frozen=True):
     outcome: Literal["run", "ask", "refuse"]
     reason: str = ""
 

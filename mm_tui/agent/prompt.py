@@ -24,7 +24,8 @@ What does load take or return? Its signature, type or docs? -> \
 What is in db.go? Its outline? -> {"name":"lsp","arguments":{"action":"symbols","path":"db.go"}}
 Does db.go compile? Any errors in it? -> {"name":"lsp","arguments":{"action":"diagnostics","path":"db.go"}}
 Any errors in the project? -> {"name":"lsp","arguments":{"action":"diagnostics"}}
-Rename load to fetch -> {"name":"lsp","arguments":{"action":"rename","symbol":"load","new_name":"fetch"}}
+Rename load to fetch. load should be named fetch. -> \
+{"name":"lsp","arguments":{"action":"rename","symbol":"load","new_name":"fetch"}}
 Read notes.md -> {"name":"read_file","arguments":{"path":"notes.md"}}
 Find the words "not ready" -> {"name":"search","arguments":{"pattern":"not ready"}}"""
 

@@ -4,11 +4,11 @@ import os
 import re
 import shlex
 from collections.abc import Iterator
-from dataclasses import dataclass, field
 from functools import cache
 from itertools import takewhile
 
 import tree_sitter_bash
+from msgspec import Struct, field
 from tree_sitter import Language, Node, Parser
 
 MAX_LENGTH = 100_000
@@ -27,8 +27,7 @@ _SHELLS = frozenset("bash dash eval ksh sh zsh".split())
 _WRAPPER_WORDS = 12
 
 
-@dataclass
-class Script:
+class Script(Struct):
     is_plain: bool = False
     """The commands are all that it does."""
     commands: list[str] = field(default_factory=list)

@@ -6,11 +6,11 @@ import os
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
 from pathlib import Path
 from typing import IO
 
 import msgspec
+from msgspec import Struct
 
 from mm_tui.agent.records import FORMAT, Header, Lost, Record
 from mm_tui.config.folders import make_private, project_state_folder
@@ -21,8 +21,7 @@ from mm_tui.values.words import shorten, without_keys
 _DECODER: msgspec.json.Decoder[Record] = msgspec.json.Decoder(Record)
 
 
-@dataclass(frozen=True)
-class Stored:
+class Stored(Struct, frozen=True):
     id: str
     title: str
     updated: float

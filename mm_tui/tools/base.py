@@ -2,11 +2,9 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Awaitable, Callable, Mapping, Sequence
-from dataclasses import dataclass, field
 from typing import Any, ClassVar, Generic, TypeVar
 
-import msgspec
-from msgspec import inspect
+from msgspec import Struct, field, inspect
 
 from mm_tui.lsp.pool import Pool
 from mm_tui.values.changes import ChangeSet, Verdict
@@ -21,15 +19,14 @@ Staged = Mapping[str, str | None]
 """Files as the earlier edits of the same reply leave them."""
 
 
-class Arguments(msgspec.Struct, frozen=True, kw_only=True):
+class Arguments(Struct, frozen=True, kw_only=True):
     pass
 
 
 A = TypeVar("A")
 
 
-@dataclass(frozen=True)
-class Action:
+class Action(Struct, frozen=True):
     """A plan to read or to run something. It may lead on to a change, which needs its own permission."""
 
     kind: ToolKind
@@ -40,8 +37,7 @@ class Action:
     """What a person should see before allowing it, if the title does not say."""
 
 
-@dataclass(frozen=True)
-class Proposal:
+class Proposal(Struct, frozen=True):
     """A plan to change files."""
 
     change: ChangeSet
@@ -55,8 +51,7 @@ class Proposal:
     preview_only: bool = False
 
 
-@dataclass
-class Context:
+class Context(Struct):
     """What the tools of one conversation share."""
 
     workspace: Workspace

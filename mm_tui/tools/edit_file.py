@@ -1,7 +1,6 @@
 """Replaces a piece of text, or a whole definition, in a file."""
 
 import re
-from difflib import get_close_matches
 
 from mm_tui.tools.base import Arguments, Proposal, Staged, Tool
 from mm_tui.tools.read_file import missing
@@ -94,6 +93,8 @@ def _matches(path: str, before: str, arguments: EditArguments) -> list[tuple[int
 
 
 def _nearest(text: Text, wanted: list[str]) -> str:
+    from difflib import get_close_matches
+
     offset, longest = max(enumerate(line.strip()[:200] for line in wanted), key=lambda pair: len(pair[1]))
     numbers: dict[str, int] = {}
     for number in range(min(len(text.line_starts), 20_000)):

@@ -1,15 +1,15 @@
 """Loads a skill: instructions for one kind of task, kept out of the prompt until they are needed."""
 
-from dataclasses import dataclass
 from pathlib import Path
+
+from msgspec import Struct
 
 from mm_tui.tools.base import Action, Arguments, Context, Progress, Staged, Tool
 from mm_tui.values.errors import ToolError
 from mm_tui.values.results import ToolKind, ToolResult
 
 
-@dataclass(frozen=True)
-class Skill:
+class Skill(Struct, frozen=True):
     name: str
     description: str
     body: str

@@ -3,7 +3,6 @@
 from bisect import bisect_left
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from difflib import SequenceMatcher
 from functools import lru_cache
 from itertools import accumulate, pairwise
 from os.path import commonprefix
@@ -37,6 +36,8 @@ def trimmed(text: str, edit: Edit) -> Edit:
 
 def differences(old: Sequence[str], new: Sequence[str]) -> Iterator[tuple[int, int, int, int]]:
     """The stretches `old[a:b]` that became `new[c:d]`, in order, as (a, b, c, d)."""
+    from difflib import SequenceMatcher
+
     waiting = [(0, len(old), 0, len(new))]
     while waiting:
         a, b, c, d = waiting.pop()

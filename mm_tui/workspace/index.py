@@ -4,9 +4,9 @@ import os
 import re
 import threading
 import time
-from dataclasses import dataclass, field
 from pathlib import Path
-from typing import NamedTuple
+
+from msgspec import Struct, field
 
 from mm_tui.workspace.project import Project
 from mm_tui.workspace.text import decode
@@ -21,7 +21,7 @@ _MARKS_OF_GENERATED_FOLDERS = frozenset({"pyvenv.cfg", "CACHEDIR.TAG", "conda-me
 Stamp = tuple[int, int, int]
 
 
-class _Rule(NamedTuple):
+class _Rule(Struct, frozen=True):
     start: int
     """Where, in an absolute name, the part that the pattern looks at begins."""
     pattern: re.Pattern[str]
@@ -41,8 +41,7 @@ def stamp(file: str | Path) -> Stamp | None:
     return now if 0 <= now - changed < tick else changed, status.st_size, status.st_ino
 
 
-@dataclass
-class _Folder:
+class _Folder(Struct):
     stamp: Stamp | None
     inherited: tuple[_Rule, ...]
     rules: tuple[_Rule, ...] = ()
@@ -52,8 +51,7 @@ class _Folder:
     folders: list[str] = field(default_factory=list)
 
 
-@dataclass(frozen=True)
-class Listing:
+class Listing(Struct, frozen=True):
     files: list[str]
     ignored: list[str]
     """Ignored files in folders that are not: generated code, often."""
@@ -153,8 +151,8 @@ def _read_rules(folder: str, name: str) -> tuple[_Rule, ...]:
 
 
 def _is_ignored(name: str, rules: tuple[_Rule, ...], *, is_folder: bool) -> bool:
-    for start, pattern, ignores, only_folders in reversed(rules):
-        # A match with a group is one on a folder further up, which has been judged already.
-        if (is_folder or not only_folders) and (match := pattern.search(name[start:])) and not match.lastgroup:
-            return ignores
+    for rule in reversed(rules):
+        match = (is_folder or not rule.only_folders) and rule.pattern.search(name[rule.start :])
+        if match and not match.lastgroup:  # one with a group is on a folder further up, which was judged already
+            return rule.ignores
     return False

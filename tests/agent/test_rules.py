@@ -52,7 +52,8 @@ def test_an_allowed_prefix_lets_nothing_else_through(project, command):
     assert allowed.on_execute("bash", command).outcome == "ask"
 
 
-PIECES = """ok ok other ; && | # ' " \\ > < & 2>&1 >/dev/null ( ) { } , = ! * ~ 1""".split() + [
+PIECES = [
+    *"""ok ok other ; && | # ' " \\ > < & 2>&1 >/dev/null ( ) { } , = ! * ~ 1""".split(),
     " ",
     " ",
     "\n",
