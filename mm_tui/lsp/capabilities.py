@@ -24,7 +24,7 @@ def client_capabilities(entry: Entry) -> Json:
         },
         "textDocument": {
             "synchronization": {"didSave": True},
-            "publishDiagnostics": {"versionSupport": True, "dataSupport": True},
+            "publishDiagnostics": {"versionSupport": True, "relatedInformation": True, "dataSupport": True},
             "diagnostic": {"dynamicRegistration": True},
             "hover": {"contentFormat": ["markdown", "plaintext"]},
             "definition": {"linkSupport": True},

@@ -59,8 +59,9 @@ class Entry(Options, frozen=True, kw_only=True):
     crash_log: str = r"(?i)\b(child|server|process|worker)\b.*\b(exited|crashed)\b|out of memory"
     """A pattern: an error message that means that its back end has died."""
     diagnostics: Literal["offered", "pull", "push", "dialect"] = "offered"
+    """`push` is for a server whose every publish has a version."""
     blind_spot: str = ""
-    """Why its diagnostics are never the whole truth."""
+    """Why its diagnostics are not the whole truth, unless its dialect can build the project."""
     sees_unsaved_files: bool = True
     """Whether other files can import a file that is open but not yet on disk."""
     python_overrides: bool = False
@@ -68,8 +69,12 @@ class Entry(Options, frozen=True, kw_only=True):
     imports_folders: bool = False
     """Imports name folders, so a file that stays in its folder moves freely."""
     announce_moves: bool = True
-    moves_with: str = ""
-    """The entry that mends imports after a move, if this one cannot."""
+    helper: str = ""
+    """The entry that is asked what this one cannot answer."""
+    neighbours: tuple[str, ...] = ()
+    """Extensions of files that it does not read, though their code may use its symbols."""
+    unseen_code: str = ""
+    """The code of the diagnostic by which it says that it does not check a file."""
     declared: bool = False
     """The user named this server."""
 

@@ -15,7 +15,8 @@
   diagnostics: pull
   seesUnsavedFiles: false
   pythonOverrides: true
-  movesWith: ty
+  helper: ty
+  neighbours: &python-neighbours [.pyx, .ipynb]
 
 - name: ty
   command: ty
@@ -25,6 +26,7 @@
   workspaceMarkers: [uv.lock]
   install: pip install ty
   dialect: ty
+  neighbours: *python-neighbours
   busyProgress: ""
   diagnostics: pull
   seesUnsavedFiles: false
@@ -54,6 +56,7 @@
   configFiles: &node-config ["tsconfig.*.json"]
   install: npm install -g typescript-language-server typescript@5
   dialect: tsserver
+  neighbours: &components [.vue, .svelte, .astro]
   initializationOptions:
     disableAutomaticTypingAcquisition: true
     # The syntax server answers from one file while the project loads.
@@ -72,6 +75,7 @@
   configFiles: *node-config
   install: npm install -g typescript@7
   dialect: typescript7
+  neighbours: *components
   settings:
     typescript: &no-downloads
       disableAutomaticTypeAcquisition: true
@@ -88,15 +92,23 @@
   install: rustup component add rust-analyzer rust-src
   dialect: rust
   env: {CARGO_NET_OFFLINE: "true", RUSTUP_AUTO_INSTALL: "0"}
-  initializationOptions: {checkOnSave: false, cachePriming: {enable: false}, workspace: {symbol: {search: {kind: all_symbols}}}}
+  initializationOptions:
+    checkOnSave: false
+    cachePriming: {enable: false}
+    workspace: {symbol: {search: {kind: all_symbols}}}
+    diagnostics: {experimental: {enable: true}}  # unknown names, among others
   untrusted:
-    initializationOptions: {cargo: {buildScripts: {enable: false}}, procMacro: {enable: false}}
+    initializationOptions:
+      cargo: {buildScripts: {enable: false}}
+      procMacro: {enable: false}
+      diagnostics: {experimental: {enable: false}}  # all that a macro makes would be an unknown name
     # A project's .cargo/config.toml may name programs to run in place of these.
     env: {RUSTC: rustc, RUSTC_WRAPPER: "", RUSTC_WORKSPACE_WRAPPER: ""}
   readyStatus: true
   busyProgress: ""
   diagnostics: pull
   blindSpot: rust-analyzer alone finds only some errors, so run cargo check too
+  unseenCode: unlinked-file
   # Told that the client announces moves, it leaves the edits out of a module's rename.
   announceMoves: false
   seesUnsavedFiles: false
@@ -107,6 +119,7 @@
   languages: {.c: c, .h: cpp, .cc: cpp, .cpp: cpp, .cxx: cpp, .hh: cpp, .hpp: cpp, .hxx: cpp}
   rootMarkers: [compile_commands.json, compile_flags.txt, .clangd]
   install: apt install clangd, or brew install llvm
+  neighbours: [.inl, .ipp, .tcc, .inc, .cu, .m, .mm]
   busyProgress: indexing
   diagnostics: push
   # It learns of a file's symbols, and begins to index, only once it has built an open file.
@@ -119,6 +132,9 @@
   workspaceMarkers: [settings.gradle, settings.gradle.kts, pom.xml]
   install: brew install jdtls, or conda install -c conda-forge jdtls
   dialect: jdtls
+  neighbours: [.kt, .scala, .groovy]
+  # The quick compiler alone reaches the first answer sooner.
+  extraArgs: [--jvm-arg=-XX:TieredStopAtLevel=1]
   settings:
     java:
       symbols: {includeSourceMethodDeclarations: true}

@@ -1,26 +1,20 @@
 """The verdict on a change: which errors it adds and mends, in the changed files and in their users."""
 
-import re
 from collections import defaultdict
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass
 
-from mm_tui.lsp.connection import Refusal
+from mm_tui.lsp.dependents import dependents, module_name
 from mm_tui.lsp.inquiry import Inquiry
-from mm_tui.lsp.outline import CALLABLE_KINDS, enclosing, outline
-from mm_tui.lsp.queries import diagnose
-from mm_tui.lsp.syntax import syntax_of
-from mm_tui.lsp.uses import references
+from mm_tui.lsp.problems import diagnose
 from mm_tui.values.changes import ChangeSet, FileChange, Verdict
-from mm_tui.values.code import Diagnostic, Symbol
-from mm_tui.values.errors import ServerError, ToolError
-from mm_tui.workspace.diff import hunks, line_map
-from mm_tui.workspace.project import is_outside
+from mm_tui.values.code import Diagnostic
+from mm_tui.values.errors import ToolError
+from mm_tui.workspace.diff import line_map
+from mm_tui.workspace.sources import word_pattern
 
 MAX_USERS = 300
-POPULAR = 12  # files; for a name in more, it pays to ask which of them really use the symbol
 AFTER_APPLYING = "only files on disk can be judged here, so it is checked after applying"
-_NAME = re.compile(r"[^\W\d]\w+")
 
 
 @dataclass(frozen=True)
@@ -37,59 +31,103 @@ def needs_disk(inquiry: Inquiry, change: ChangeSet) -> bool:
     served = [file for file in change.changed if inquiry.pool.serves(file.path)]
     created = [file for file in served if file.before is None and not inquiry.shelf.on_disk(file.path)]
     unseen = any(not inquiry.pool.entry_for(file.path).sees_unsaved_files for file in created) and len(served) > 1
-    return unseen or any(file.moved_to for file in served)
+    # No overlay can hide a file.
+    return unseen or any((file.moved_to or file.after is None) and inquiry.shelf.on_disk(file.path) for file in served)
 
 
 async def judge(inquiry: Inquiry, change: ChangeSet) -> Verdict:
     """Both states are laid over the disk, so this holds before and after the change is written."""
     if needs_disk(inquiry, change):
         return Verdict(unchecked=(AFTER_APPLYING,), after_applying=True)
-    return await compare(inquiry, change, await baseline(inquiry, change))
+    if not change.renames:
+        return await compare(inquiry, change, await baseline(inquiry, change))
+    # A rename is not made to mend errors, so the old ones matter only in the files that have some afterwards.
+    paths, unchecked = await _affected(inquiry, change)
+    verdict = await compare(inquiry, change, Baseline(paths, {path: [] for path in paths}, unchecked))
+    if not (faulty := sorted({error.location.path for error in verdict.added})):
+        return verdict
+    before = await _errors_before(inquiry, change, faulty, list(verdict.unchecked))
+    return _verdict(
+        inquiry, change, before, {p: [e for e in verdict.added if e.location.path == p] for p in faulty}, []
+    )
 
 
 async def baseline(inquiry: Inquiry, change: ChangeSet) -> Baseline:
-    files, unchecked = [], []
-    for file in change.changed:
-        try:
-            inquiry.pool.entry_for(file.path)
-            files.append(file)
-        except ServerError as error:
-            if not any(inquiry.pool.serves(other.path) for other in change.changed) or inquiry.pool.knows(file.path):
-                unchecked.append(str(error))
+    return await _errors_before(inquiry, change, *await _affected(inquiry, change))
+
+
+def _served(inquiry: Inquiry, change: ChangeSet) -> list[FileChange]:
+    return [file for file in change.changed if inquiry.pool.serves(file.path)]
+
+
+def _is_unseen(inquiry: Inquiry, path: str) -> bool:
+    """Whether the file is not on disk, where its server would look for it."""
+    return not inquiry.shelf.on_disk(path) and not inquiry.pool.entry_for(path).sees_unsaved_files
+
+
+def _lay_before(inquiry: Inquiry, change: ChangeSet) -> None:
+    files = [file for file in _served(inquiry, change) if not _is_unseen(inquiry, file.path)]
     inquiry.lay({f.path: f.before or "" for f in files if f.before is not None or inquiry.shelf.on_disk(f.path)})
+
+
+async def _affected(inquiry: Inquiry, change: ChangeSet) -> tuple[list[str], list[str]]:
+    """The files to look at, and why those may not be all."""
+    pool, files = inquiry.pool, _served(inquiry, change)
+    unserved = [file.path for file in change.changed if not pool.serves(file.path)]
+    unchecked = [pool.why_unserved(path) for path in unserved if not files or pool.knows(path)]
+    _lay_before(inquiry, change)
     users: set[str] = set()
     try:
         for file in files:
-            users |= await _users(inquiry, change, file)
+            users |= await dependents(inquiry, change, file, has_outline=not _is_unseen(inquiry, file.path))
     except ToolError as error:
         inquiry.raise_if_restarted(error)
-        return Baseline([], {}, [str(error)])
-    others = sorted(path for path in users - set(change.paths) if inquiry.pool.may_read(path))
+        return [], [str(error)]
+    others = sorted(path for path in users - set(change.paths) if pool.may_read(path))
     if len(others) > MAX_USERS:
         unchecked.append(f"{len(others) - MAX_USERS} of the {len(others)} files that use what changed")
-    paths = [*(file.path for file in files if file.before is not None), *others[:MAX_USERS]]
-    found, reasons = await diagnose(inquiry, paths)
-    found |= {file.path: [] for file in files if file.before is None}
-    return Baseline(list(found), {path: _errors(found[path]) for path in found}, unchecked + reasons)
+    return [*(file.path for file in files), *others[:MAX_USERS]], unchecked
+
+
+async def _errors_before(inquiry: Inquiry, change: ChangeSet, paths: list[str], unchecked: list[str]) -> Baseline:
+    _lay_before(inquiry, change)
+    files = _served(inquiry, change)
+    blank = [file.path for file in files if file.path in paths and None in (file.before, file.after)]
+    found, reasons = await diagnose(inquiry, [path for path in paths if path not in blank])
+    errors = {path: _errors(problems) for path, problems in found.items()}
+    for file in files:
+        if file.after is None and _is_unseen(inquiry, file.path):
+            # A command has deleted it, and the server cannot be shown it again: the errors about it are not old.
+            names_it = word_pattern(module_name(file.path)).search
+            errors = {path: [e for e in some if not names_it(e.location.source)] for path, some in errors.items()}
+    return Baseline([*errors, *blank], errors | {path: [] for path in blank}, unchecked + reasons)
 
 
 async def compare(inquiry: Inquiry, change: ChangeSet, before: Baseline) -> Verdict:
-    files = {file.path: file for file in change.changed if file.path in before.errors}
-    inquiry.lay({f.final_path: f.after or "" for f in files.values() if f.after or inquiry.shelf.on_disk(f.final_path)})
-    final = {path: files[path].final_path if path in files else path for path in before.paths}
-    remaining = [
-        final[path] for path in before.paths if inquiry.shelf.source(final[path]) and inquiry.pool.serves(final[path])
-    ]
-    found, reasons = await diagnose(inquiry, remaining)
+    files = [file for file in _served(inquiry, change) if file.after is not None]
+    inquiry.lay({file.final_path: file.after or "" for file in files if inquiry.pool.serves(file.final_path)})
+    final = {file.path: file.final_path for file in files}
+    remaining = [final.get(path, path) for path in before.paths]
+    found, reasons = await diagnose(
+        inquiry, [p for p in remaining if inquiry.pool.serves(p) and inquiry.shelf.source(p)]
+    )
+    return _verdict(inquiry, change, before, found, reasons)
+
+
+def _verdict(
+    inquiry: Inquiry, change: ChangeSet, before: Baseline, after: dict[str, list[Diagnostic]], reasons: list[str]
+) -> Verdict:
+    files = {file.path: file for file in change.changed}
     added: list[Diagnostic] = []
     mended: list[Diagnostic] = []
-    for path in before.paths:
+    for path, old in before.errors.items():
         file = files.get(path)
-        if final[path] in found and not (file and file.after is None):
-            new, gone = _difference(before.errors[path], _errors(found[final[path]]), file, change)
+        if (now := after.get(file.final_path if file else path)) is not None:
+            new, gone = _difference(old, _errors(now), file, change)
             added += new
             mended += gone
-    return Verdict(tuple(added), tuple(mended), tuple(dict.fromkeys([*before.unchecked, *reasons, *inquiry.doubts])))
+    unchecked = tuple(dict.fromkeys([*before.unchecked, *reasons, *inquiry.doubts]))
+    return Verdict(tuple(sorted(added)), tuple(sorted(mended)), unchecked)
 
 
 def _errors(diagnostics: list[Diagnostic]) -> list[Diagnostic]:
@@ -131,80 +169,3 @@ def _difference(
         lambda d: (d.code, d.message, line(d) in changed or None),
     )
     return after, before
-
-
-async def _users(inquiry: Inquiry, change: ChangeSet, file: FileChange) -> set[str]:
-    """The files that may be affected by what changed in this one."""
-    *folders, name = file.path.split("/")
-    stem = name.partition(".")[0]
-    words: set[str] = set()
-    symbols: set[Symbol] = set()
-    if file.before is None or file.after is None or file.moved_to:
-        words.update(_NAME.findall(folders[-1] if stem in ("__init__", "index", "mod") and folders else stem)[-1:])
-    if change.renames:
-        words.update(change.renames)  # uses that it missed, and names that it now collides with
-    else:
-        known = await _outline(inquiry, file.path) if file.before else []
-        keywords = set(syntax_of(file.path).keywords.split())
-        for hunk in hunks(file):
-            first = hunk.first_line + 1
-            # An insertion belongs to the symbols around both of its neighbours.
-            lines = range(first, first + len(hunk.old)) if hunk.old else range(first - 1, first + 1)
-            touched = [_touched(known, line) for line in lines]
-            symbols.update(symbol for found in touched for symbol in found)
-            if not all(found and found[0].kind in CALLABLE_KINDS for found in touched):
-                old, new = ("\n".join(side) for side in (hunk.old, hunk.new))
-                words.update(_loose_names(old, new) - keywords)
-    users: set[str] = set()
-    for word in words:
-        users.update(await inquiry.in_code(word, like=file.path))
-    for symbol in symbols:
-        users |= await _users_of(inquiry, symbol)
-    return {path for path in users if not is_outside(path) or path in inquiry.shelf.stamps}
-
-
-def _loose_names(old: str, new: str) -> set[str]:
-    """Outside a function: the names that are no longer imported or exported, and those that are newly declared."""
-    exported = re.findall(r"^\s*(?:from|import|export|pub|#\s*define)\b.*|^\s*\w+,?$", old, re.MULTILINE)
-    declared = re.findall(
-        r"^(?:\w+ )*(?:def|class|func|function|fn|type|interface|struct|const|var) (\w+)", new, re.MULTILINE
-    )
-    return set(_NAME.findall(" ".join(exported))) - set(_NAME.findall(new)) - {"from", "import"} | set(declared)
-
-
-async def _outline(inquiry: Inquiry, path: str) -> list[Symbol]:
-    try:
-        return await outline(inquiry, path)
-    except Refusal as error:
-        inquiry.doubt(f"the users of {path}, since {error}")
-        return []
-
-
-def _touched(symbols: list[Symbol], line: int) -> list[Symbol]:
-    """The innermost declaration around a line; and its type, where callers may depend on it without naming it."""
-    if not (around := enclosing(symbols, line)):
-        return []
-    inner = around[-1]
-    is_implicit = inner.kind == "constructor" or inner.name.startswith("__")
-    if inner.container and (is_implicit or inner.kind not in CALLABLE_KINDS or line <= inner.location.line):
-        owners = [symbol for symbol in symbols if symbol.full_name == inner.container]
-        return owners or [inner] if is_implicit else [inner, *owners]
-    return [inner]
-
-
-async def _users_of(inquiry: Inquiry, symbol: Symbol) -> set[str]:
-    path = symbol.location.path
-    if not _NAME.fullmatch(symbol.name) and len(symbol.name) > 1:
-        return set()
-    holders = set(await inquiry.in_code(symbol.name, like=path))
-    if len(holders) <= POPULAR:
-        return holders
-    try:
-        found = await references(inquiry, inquiry.source(path).span_at(symbol.location), symbol.name)
-    except Refusal:
-        return holders
-    server = await inquiry.server(path)
-    of_other_roots = {p for p in holders if inquiry.pool.root_for(server.entry, p) != server.site.root}
-    # Where the name is not shared with other symbols, a holder that the server left out is one that it cannot see.
-    seen = {span.path for span in found}
-    return holders if len(seen) > len(holders) / 2 or not symbol.container else seen | of_other_roots

@@ -65,8 +65,8 @@ class Connection:
             raise reply
         if error := reply.get("error"):
             error = error if isinstance(error, dict) else {"message": error}
-            first_line = str(error.get("message")).split("\n    at ")[0][:600]
-            raise Refusal(f"{self._name}: {first_line}", error.get("code"))
+            without_stack = str(error.get("message")).split("\n    at ")[0]
+            raise Refusal(f"{self._name}: {' '.join(without_stack.split())[:600]}", error.get("code"))
         return reply.get("result")
 
     def notify(self, method: str, params: Json) -> None:

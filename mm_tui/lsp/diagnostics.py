@@ -2,11 +2,10 @@
 
 import asyncio
 
-from mm_tui.lsp.connection import Json
+from mm_tui.lsp.connection import Json, Refusal
 from mm_tui.lsp.server import Server
 from mm_tui.lsp.source import Source, Span
 from mm_tui.values.code import Diagnostic, Severity
-from mm_tui.values.errors import ServerError
 
 # A server that gives no version may send an empty list and then the true one; only its silence tells that it is done.
 _QUIET_SECONDS = 0.4
@@ -22,9 +21,10 @@ async def raw_diagnostics(server: Server, path: str) -> list[Json]:
         return await _pushed(server, path)
     params = {"textDocument": {"uri": server.documents.uri(path)}}
     report = await server.request("textDocument/diagnostic", params, advertised=False)
-    if not isinstance(report, dict) or not isinstance(report.get("items") or [], list):
-        raise ServerError(f"{server.name} gave no report on {path}")
-    return report.get("items") or []
+    items: list[Json] = report["items"] or []
+    if any(item.get("code") == server.entry.unseen_code for item in items if server.entry.unseen_code):
+        raise Refusal(f"{server.name} finds it in no part of the project", None)
+    return items
 
 
 async def _pushed(server: Server, path: str) -> list[Json]:
@@ -59,7 +59,8 @@ def read_diagnostics(source: Source, items: list[Json]) -> list[Diagnostic]:
             except (LookupError, TypeError, ValueError, OverflowError):
                 span = Span(source.path, 0, 0)  # an error with no place is still an error
             message = item.get("message", "")
-            message = " ".join(str(message.get("value") if isinstance(message, dict) else message).split())
+            message = str(message.get("value") if isinstance(message, dict) else message)
+            message = " ".join(message.partition("\n\ninfo: ")[0].split())  # ty adds a page of advice
             kind: Severity = "error" if severity == 1 else "warning"
             found.append(Diagnostic(source.location(span), kind, message, str(item.get("code") or "")))
     return sorted(set(found))

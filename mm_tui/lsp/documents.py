@@ -1,11 +1,12 @@
 """Keeps one server's picture of the files true to the disk, or to an overlay."""
 
 import itertools
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from fnmatch import fnmatch
 from functools import lru_cache
 from os.path import basename
+from pathlib import PurePath
 from urllib.parse import unquote, urlsplit
 
 from mm_tui.lsp.catalogue import Entry, extension
@@ -28,6 +29,11 @@ def file_of_uri(uri: str) -> str | None:
         return None
     file = unquote(parts.path, errors="surrogateescape")
     return file[1].upper() + file[2:] if file[2:3] == ":" else file
+
+
+def _folders(paths: Iterable[str]) -> set[str]:
+    nearest = {path.rpartition("/")[0] for path in paths}
+    return {str(folder) for path in nearest for folder in PurePath(path, "file").parents}
 
 
 class Shelf:
@@ -76,6 +82,8 @@ class Documents:
         self._seen = shelf.stamps
         self.last_change = 0
         """A document with a lower version was sent before the text of some file changed."""
+        self.just_changed: list[str] = []
+        """The open documents whose text the last `align` changed."""
 
     def uri(self, path: str) -> str:
         return self._shelf.project.file(path).as_uri()
@@ -95,7 +103,13 @@ class Documents:
 
     def resend(self, path: str) -> None:
         """Make a server that only pushes diagnostics look at an unchanged file again."""
-        self._send_change(self._open[path].source)
+        source = self._open[path].source
+        if self._entry.diagnostics == "push":
+            # On a change, clangd first publishes what it finds with the old headers, under the new version.
+            self._close(path)
+            self._send_open(source)
+        else:
+            self._send_change(source)
 
     def close_surplus(self) -> None:
         for path in list(self._open)[:-KEPT_OPEN]:
@@ -110,12 +124,11 @@ class Documents:
         if events:
             changes = [{"uri": self.uri(path), "type": kind} for path, kind in events.items()]
             self._notify("workspace/didChangeWatchedFiles", {"changes": changes})
-        touched = bool(events)
         served = [path for path in (*events, *self._shelf.overlay) if self._entry.serves(path)]
         # Changed files are opened, since some servers act late on the notification above, and some never.
-        for path in dict.fromkeys([*self._open, *served]):
-            touched |= self._align_one(path, events.get(path))
-        if touched:
+        changed = [path for path in dict.fromkeys([*self._open, *served]) if self._align_one(path, events.get(path))]
+        self.just_changed = [path for path in changed if path in self._open]
+        if events or changed:
             self.last_change = next(self._versions)
         return True
 
@@ -131,7 +144,13 @@ class Documents:
                 return None
             if self._entry.serves(path) or name in self._entry.workspace_markers:
                 events[path] = _DELETED if path not in now else _CHANGED if path in seen else _CREATED
-        return events if len(events) <= MANY_CHANGES else None
+        if len(events) > MANY_CHANGES:
+            return None
+        if {_CREATED, _DELETED} & set(events.values()):  # ty overlooks a file in a folder of which it has not heard
+            before, after = _folders(seen), _folders(now)
+            events = dict.fromkeys(sorted(after - before), _CREATED) | events
+            events |= dict.fromkeys((f for f in before - after if not self._shelf.project.file(f).exists()), _DELETED)
+        return events
 
     def _align_one(self, path: str, event: int | None) -> bool:
         try:
@@ -165,7 +184,6 @@ class Documents:
         change = {
             "textDocument": {"uri": self.uri(source.path), "version": document.version},
             "contentChanges": [{"text": source.for_server}],
-            "forceRebuild": True,  # clangd otherwise stays silent on a text that it has seen
         }
         self._notify("textDocument/didChange", change)
 

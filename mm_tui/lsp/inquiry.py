@@ -5,7 +5,7 @@ from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Mappin
 from contextlib import asynccontextmanager, suppress
 from typing import TypeVar
 
-from mm_tui.lsp.catalogue import Entry
+from mm_tui.lsp.catalogue import Entry, built_in, extension
 from mm_tui.lsp.connection import Json
 from mm_tui.lsp.diagnostics import raw_diagnostics
 from mm_tui.lsp.pool import Key, Pool
@@ -114,9 +114,17 @@ class Inquiry:
         if key not in self._aligned:
             if key not in self.servers and len(self.servers) >= MAX_SERVERS:
                 raise ServerError(f"one question starts at most {MAX_SERVERS} servers; give a path to narrow it")
-            self.servers[key] = await self.pool.server(entry, key[1])
+            server = self.servers[key] = await self.pool.server(entry, key[1])
             self._aligned.add(key)
+            if entry.ready_after_diagnostics:  # its index has the old places until it has built these again
+                await each(server.documents.just_changed, lambda changed: raw_diagnostics(server, changed))
         return self.servers[key]
+
+    async def server_for(self, path: str, method: str) -> Server:
+        """The file's server, or its helper if only that has the request."""
+        server = await self.server(path)
+        helper = next((entry for entry in built_in() if entry.name == server.entry.helper), None)
+        return server if server.supports(method) or not helper else await self.server(path, helper)
 
     async def open(self, paths: Iterable[str]) -> bool:
         """Whether any of them was not open yet."""
@@ -128,8 +136,8 @@ class Inquiry:
 
     async def ask(self, path: str, method: str, **params: Json) -> Json:
         """A request about one file."""
-        await self.open([path])
-        server = await self.server(path)
+        server = await self.server_for(path, method)
+        server.documents.open(path)
         if server.entry.ready_after_diagnostics:
             await raw_diagnostics(server, path)
         return await server.request(method, {"textDocument": {"uri": server.documents.uri(path)}, **params})
@@ -188,6 +196,12 @@ class Inquiry:
             if number % 8 == 7:
                 await asyncio.sleep(0)  # let the window draw
         return found
+
+    async def in_neighbours(self, word: str, like: str) -> list[Span]:
+        """Where a word stands in code that may use the symbols of that file, and that its server does not read."""
+        neighbours = self.pool.entry_for(like).neighbours
+        paths = await asyncio.to_thread(self.pool.sources.containing, word) if neighbours else []
+        return [span for path in paths if extension(path) in neighbours for span in self.source(path).in_code(word)]
 
     async def files_matching(self, fragment: str) -> list[str]:
         """The source files that hold a piece of a name, given in lower case."""

@@ -7,11 +7,13 @@ from dataclasses import dataclass
 from mm_tui.lsp.connection import Refusal
 from mm_tui.lsp.inquiry import Inquiry, each
 from mm_tui.lsp.outline import CALLABLE_KINDS, enclosing, name_parts, outline
+from mm_tui.lsp.python import twins_of
 from mm_tui.lsp.source import Span
 from mm_tui.values.code import Symbol
 from mm_tui.values.errors import ServerError, ToolError
 from mm_tui.values.words import did_you_mean
 from mm_tui.workspace.project import is_outside
+from mm_tui.workspace.sources import Sources
 from mm_tui.workspace.text import decode
 
 FEW_FILES = 6
@@ -35,6 +37,7 @@ class Target:
     """Its entry in an outline, if it has one."""
     local: bool
     is_resolved: bool
+    is_member: bool
 
     @property
     def label(self) -> str:
@@ -85,7 +88,7 @@ async def _by_name(inquiry: Inquiry, name: str, containers: list[str], path: str
     else:
         hits = {path: spans for path, spans in (await inquiry.in_code(name)).items() if inquiry.pool.may_read(path)}
     if not hits:
-        raise ToolError(f"no symbol named {name} in {path or 'the project'}{await _near_names(inquiry, name, path)}")
+        raise ToolError(await _not_found(inquiry, name, path))
 
     declared: list[Symbol] = []
     if len(hits) > FEW_FILES:
@@ -159,9 +162,10 @@ async def _group(inquiry: Inquiry, spans: list[Span]) -> list[Target]:
 
     async def lead(span: Span) -> list[Span]:
         try:
-            return [narrowed(inquiry, place, _spelling(inquiry, span)) for place in await inquiry.definitions(span)]
+            places = [narrowed(inquiry, place, _spelling(inquiry, span)) for place in await inquiry.definitions(span)]
         except Refusal:
             return []
+        return [span if await _is_relative(inquiry, span, place) else place for place in places]
 
     groups: list[tuple[list[Span], set[Span]]] = []
     for span, places in zip(spans, await each(spans, lead), strict=True):
@@ -173,8 +177,17 @@ async def _group(inquiry: Inquiry, spans: list[Span]) -> list[Target]:
     resolved = [group for group in groups if group[1]]
     # What the server cannot resolve counts only if it is a declaration, or if there is nothing else.
     unresolved = [group for group in groups if not group[1]]
-    declared = [(members, set(members)) for members, _ in unresolved if await _symbol_at(inquiry, members[0])]
+    declared = [(members, set(members)) for members, _ in unresolved if await symbol_at(inquiry, members[0])]
     return [await _target(inquiry, *group) for group in resolved + declared or unresolved[:1]]
+
+
+async def _is_relative(inquiry: Inquiry, span: Span, place: Span) -> bool:
+    """From a method's declaration, clangd leads to its overrides too, which are symbols of their own."""
+    own = await symbol_at(inquiry, span) if place != span and inquiry.pool.serves(place.path) else None
+    if not (own and own.container and own.kind == "method"):
+        return False
+    other = await symbol_at(inquiry, place)
+    return bool(other and other.container.rpartition(".")[2] != own.container.rpartition(".")[2])
 
 
 def narrowed(inquiry: Inquiry, span: Span, name: str) -> Span:
@@ -196,7 +209,7 @@ async def _outline_if_any(inquiry: Inquiry, path: str) -> list[Symbol]:
         return []
 
 
-async def _symbol_at(inquiry: Inquiry, span: Span) -> Symbol | None:
+async def symbol_at(inquiry: Inquiry, span: Span) -> Symbol | None:
     location = inquiry.location(span)
     return next((symbol for symbol in await _outline_if_any(inquiry, span.path) if symbol.location == location), None)
 
@@ -213,15 +226,30 @@ async def _target(inquiry: Inquiry, members: list[Span], declarations: set[Span]
         # A prototype and its definition lead to each other.
         declarations |= {narrowed(inquiry, place, name) for place in await _leads_from(inquiry, anchor, members)}
     source = inquiry.source(anchor.path)
-    symbol = await _symbol_at(inquiry, anchor) if own else None
+    symbol = await symbol_at(inquiry, anchor) if own else None
+    declarations |= await twins_of(inquiry, symbol) if symbol else set()
     around = enclosing(await _outline_if_any(inquiry, anchor.path), source.position(anchor.start)[0] + 1) if own else []
     in_function = symbol.local if symbol else any(s.kind in CALLABLE_KINDS for s in around)
     local = in_function and not source.follows_dot(anchor) and not is_outside(anchor.path)
-    return Target(name, anchor, frozenset(declarations), symbol, local, bool(declarations))
+    is_member = bool(symbol and symbol.container) or source.follows_dot(anchor)
+    return Target(name, anchor, frozenset(declarations), symbol, local, bool(declarations), is_member)
 
 
 async def _leads_from(inquiry: Inquiry, anchor: Span, asked: list[Span]) -> list[Span]:
     return [] if anchor in asked else await inquiry.definitions(anchor)
+
+
+async def _not_found(inquiry: Inquiry, name: str, path: str | None) -> str:
+    pool = inquiry.pool
+
+    def file_without_a_server() -> str | None:
+        unserved = Sources(pool.project, pool.workspace.index, lambda p: not pool.serves(p) and pool.knows(p))
+        unserved.refresh()
+        return next(filter(pool.may_read, unserved.containing(name)), None)
+
+    if not path and (holder := await asyncio.to_thread(file_without_a_server)):
+        return f"{name} occurs in {holder}, but there is {pool.why_unserved(holder)}"
+    return f"no symbol named {name} in {path or 'the project'}{await _near_names(inquiry, name, path)}"
 
 
 async def _near_names(inquiry: Inquiry, name: str, path: str | None) -> str:

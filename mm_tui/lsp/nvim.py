@@ -1,6 +1,7 @@
 """Takes language servers from the user's Neovim set-up."""
 
 import json
+import re
 import subprocess
 from pathlib import Path
 from typing import Any
@@ -12,7 +13,11 @@ from mm_tui.values.errors import UsageError
 from mm_tui.workspace.workspace import Workspace
 
 TIMEOUT = 10
-_MARK = "MM:"
+_MARK = "\nMM:"
+# These serve the same files as the servers that can navigate, and would take their place.
+_NOT_FOR_NAVIGATION = re.compile(
+    "ruff|lint|biome|efm|null.ls|ltex|typos|harper|spell|copilot|tailwind|emmet|grep|dprint|stylua|rubocop|standardrb"
+)
 
 
 def servers_of_neovim(workspace: Workspace, warnings: list[str]) -> list[Entry]:
@@ -37,11 +42,13 @@ def servers_of_neovim(workspace: Workspace, warnings: list[str]) -> list[Entry]:
         return []
     entries = []
     for name, config in sorted(configs.items()):
+        if _NOT_FOR_NAVIGATION.search(name):
+            continue
         try:
             entries += catalogue.declared([_server(name, config)])
         except (UsageError, LookupError, TypeError, ValueError):
             warnings.append(f"lsp.nvim: {name} has no plain command or no known file type — skipped")
-    # Linters and formatters serve the same files; the servers that the catalogue knows can navigate.
+    # Of several for one language, a server that the catalogue knows is the safer choice.
     return sorted(entries, key=lambda entry: not entry.install)
 
 

@@ -8,13 +8,18 @@ import re
 from mm_tui.lsp.connection import Refusal
 from mm_tui.lsp.inquiry import Inquiry
 from mm_tui.lsp.locating import Target, locate
-from mm_tui.lsp.outline import outline
+from mm_tui.lsp.outline import enclosing, outline
 from mm_tui.lsp.source import Span
 from mm_tui.lsp.uses import Uses
 from mm_tui.values.code import Symbol
 
-_HEADER = re.compile(r"\s*(?:\[[^()]*\])?\s*\(([^:]*)\)\s*:")
-_NOT_A_BASE = re.compile(r"#.*|\[(?:[^\[\]]|\[[^\[\]]*\])*\]|\w+\s*=[^,]*")
+# After a class's name: its bases in parentheses, as in Python, or up to its brace.
+_HEADER = re.compile(
+    r"\s*(?:\[[^()]*\])?\s*\(([^:]*)\)\s*:" r"|(?:<[^{]*?>)?(?:\s+(?:extends|implements)| final :| :)([^{;]*)\{"
+)
+_NOT_A_BASE = re.compile(
+    r"#.*|\[(?:[^\[\]]|\[[^\[\]]*\])*\]|<(?:[^<>]|<[^<>]*>)*>|\w+\s*=[^,]*|\b(implements|public|protected|private|virtual)\b"
+)
 
 
 async def overrides_of(inquiry: Inquiry, target: Target, uses: Uses) -> tuple[list[Target], list[str]]:
@@ -50,13 +55,45 @@ async def overrides_of(inquiry: Inquiry, target: Target, uses: Uses) -> tuple[li
     return relatives, objections[:1]
 
 
+async def namesake_in_hierarchy(inquiry: Inquiry, target: Target, name: str) -> Symbol | None:
+    """A member with that name in a base or a subclass, which the target would come to override or be hidden by."""
+    if not (target.symbol and target.symbol.container) or target.local:
+        return None
+    siblings = await _members(inquiry, target.anchor.path, target.name)
+    if not (own := next((owner for owner, member in siblings.items() if member == target.symbol), None)):
+        return None
+    bases = _Bases(inquiry)
+    above = await bases.of(own)
+    holders = await inquiry.in_code(name, like=target.anchor.path)
+    for path in sorted({*holders, *(base.path for base in above if inquiry.pool.serves(base.path))}):
+        for owner, member in (await _members(inquiry, path, name)).items():
+            if owner in above or own in await bases.of(owner):
+                return member
+    return None
+
+
+async def interfaces_of(inquiry: Inquiry, target: Target) -> list[Target]:
+    """The methods of the project's interfaces that this method implements."""
+    if not (target.symbol and target.symbol.kind == "method"):
+        return []
+    try:
+        places = await inquiry.places(target.anchor, "textDocument/implementation")
+    except Refusal:
+        return []
+    found = []
+    for place in (inquiry.location(span) for span in places if span.path in inquiry.shelf.stamps):
+        if any(symbol.kind == "interface" for symbol in enclosing(await outline(inquiry, place.path), place.line)):
+            found += await locate(inquiry, target.name, place.path, place.line, place.column)
+    return found
+
+
 async def _members(inquiry: Inquiry, path: str, name: str) -> dict[Span, Symbol]:
     """The members with this name in a file, by the place of their class."""
     source = inquiry.source(path)
     symbols = await outline(inquiry, path) if source.in_code(name) else []
     found: dict[Span, Symbol] = {}
     for member in (symbol for symbol in symbols if symbol.name == name and symbol.container):
-        for owner in (symbol for symbol in symbols if symbol.kind == "class"):
+        for owner in (symbol for symbol in symbols if symbol.kind in ("class", "struct", "interface")):
             if owner.full_name == member.container and owner.first_line <= member.first_line <= owner.last_line:
                 found.setdefault(source.span_at(owner.location), member)
     return found
@@ -84,9 +121,9 @@ class _Bases:
     def _names_in_header(self, owner: Span) -> list[Span]:
         source = self._inquiry.source(owner.path)
         header = _HEADER.match(source.content, owner.end)
-        if not header or not source.content.endswith("class ", 0, owner.start):
+        if not header or not source.content.endswith(("class ", "struct ", "interface "), 0, owner.start):
             return []
-        # What stands in square brackets is a type argument, and what follows = is a class's option.
-        bases = _NOT_A_BASE.sub(lambda match: " " * len(match[0]), header[1])
-        start = header.start(1)
-        return [Span(owner.path, start + m.start(), start + m.end()) for m in re.finditer(r"\w+\b(?!\.)", bases)]
+        # What stands in square or angle brackets is a type argument, and what follows = is a class's option.
+        bases = _NOT_A_BASE.sub(lambda match: " " * len(match[0]), header[header.lastindex or 0])
+        start = header.start(header.lastindex or 0)
+        return [Span(owner.path, start + m.start(), start + m.end()) for m in re.finditer(r"\w+\b(?!\.|::)", bases)]

@@ -75,12 +75,13 @@ class Pool:
                 self.warnings.append(f"lsp server {entry.name} ({entry.command}) not found on the PATH — skipped")
         chosen = self.entries.values()
         self._markers = {name for entry in chosen for name in (*entry.root_markers, *entry.workspace_markers)}
+        self._suffixes = {*self.entries, *(suffix for entry in chosen for suffix in entry.neighbours)}
         self._config_files = {glob for entry in chosen for glob in entry.config_files}
 
     def _is_watched(self, path: str) -> bool:
         name = os.path.basename(path)
         return (
-            extension(name) in self.entries
+            extension(name) in self._suffixes
             or name in self._markers
             or any(fnmatch(name, g) for g in self._config_files)
         )
@@ -120,12 +121,15 @@ class Pool:
     def entry_for(self, path: str) -> Entry:
         if entry := self.entries.get(extension(path)):
             return entry
+        raise ServerError(self.why_unserved(path))
+
+    def why_unserved(self, path: str) -> str:
         known = next((entry for entry in reversed(catalogue.built_in()) if entry.serves(path)), None)
-        kind = f"{extension(path)} files" if extension(path) else os.path.basename(path)
-        mend = (
-            "add one under lsp.servers" if self.config.servers is not None else known and f"to get one: {known.install}"
-        )
-        raise ServerError(f"no language server for {kind}" + (f" ({mend})" if known else ""))
+        lack = "no language server for " + (f"{extension(path)} files" if extension(path) else os.path.basename(path))
+        if not known:
+            return lack
+        mend = f"to get one: {known.install}" if self.config.servers is None else "add one under lsp.servers"
+        return f"{lack} ({mend})"
 
     def root_for(self, entry: Entry, path: str) -> Path:
         folder = os.path.dirname(path)

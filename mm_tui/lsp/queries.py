@@ -6,18 +6,16 @@ import re
 from msgspec.structs import replace
 
 from mm_tui.lsp.connection import Json, Refusal
-from mm_tui.lsp.diagnostics import raw_diagnostics, read_diagnostics
 from mm_tui.lsp.inquiry import Inquiry, each
 from mm_tui.lsp.locating import Target, narrowed
 from mm_tui.lsp.outline import CALLABLE_KINDS, KINDS, enclosing, name_parts, outline
 from mm_tui.lsp.source import Span
 from mm_tui.lsp.uses import find_uses, report_doubts
-from mm_tui.values.code import Diagnostic, Location, Symbol
+from mm_tui.values.code import Location, Symbol
 from mm_tui.values.errors import ServerError, ToolError
 from mm_tui.workspace.project import is_outside
 
 MAX_SYMBOLS = 500
-_BATCH = 100
 
 
 def _locations(inquiry: Inquiry, spans: "set[Span] | frozenset[Span]") -> list[Location]:
@@ -131,31 +129,3 @@ def _found_symbol(inquiry: Inquiry, item: Json, wanted: str) -> Symbol | None:
     location = inquiry.location(narrowed(inquiry, span, name))
     container = ".".join(outer) or ("" if "/" in (item.get("containerName") or "/") else item["containerName"])
     return Symbol(name, KINDS.get(item.get("kind"), "symbol"), location, location.line, location.line, container)
-
-
-async def diagnose(inquiry: Inquiry, paths: list[str]) -> tuple[dict[str, list[Diagnostic]], list[str]]:
-    """The problems of each file that could be checked, and why the others could not."""
-    found: dict[str, list[Diagnostic]] = {}
-    reasons: dict[str, str] = {}
-
-    async def check(path: str) -> None:
-        name = path
-        try:
-            name = inquiry.pool.entry_for(path).name
-            if name not in reasons:  # one time-out is enough to wait for
-                server = await inquiry.server(path)
-                found[path] = read_diagnostics(inquiry.source(path), await raw_diagnostics(server, path))
-                if server.entry.blind_spot:
-                    reasons[server.entry.blind_spot] = server.entry.blind_spot
-        except Refusal as error:
-            reasons[path] = f"{path}: {error}"
-        except ServerError as error:
-            inquiry.raise_if_restarted(error)
-            reasons[name] = str(error)
-
-    for start in range(0, len(paths), _BATCH):
-        await each(paths[start : start + _BATCH], check)
-        if start:
-            for server in inquiry.servers.values():
-                server.documents.close_surplus()
-    return found, list(dict.fromkeys(reasons.values()))[:5]

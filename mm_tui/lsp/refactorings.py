@@ -2,7 +2,6 @@
 
 import os
 
-from mm_tui.lsp import catalogue
 from mm_tui.lsp.connection import Json
 from mm_tui.lsp.diagnostics import raw_diagnostics
 from mm_tui.lsp.edits import Draft
@@ -32,9 +31,7 @@ async def move(inquiry: Inquiry, old: str, new: str) -> ChangeSet:
             f"{old} cannot move into itself" if sample else f"{old} holds no source file; move it with bash"
         )
 
-    server = await inquiry.server(sample)
-    if helper := next((entry for entry in catalogue.built_in() if entry.name == server.entry.moves_with), None):
-        server = await inquiry.server(sample, helper)
+    server = await inquiry.server_for(sample, _WILL_MOVE)
     draft = Draft(inquiry)
     if server.supports(_WILL_MOVE):
         stem = os.path.basename(old).partition(".")[0]

@@ -16,7 +16,7 @@ from mm_tui.lsp.edits import Draft, ordered
 from mm_tui.lsp.inquiry import Inquiry, each
 from mm_tui.lsp.locating import Target
 from mm_tui.lsp.outline import outline
-from mm_tui.lsp.overrides import overrides_of
+from mm_tui.lsp.overrides import interfaces_of, namesake_in_hierarchy, overrides_of
 from mm_tui.lsp.source import Span
 from mm_tui.lsp.syntax import syntax_of
 from mm_tui.lsp.uses import MAX_OPENED, PROBES_FOR_A_CHANGE, Uses, find_uses, outside_of, references, report_doubts
@@ -43,13 +43,27 @@ class Rename:
 
 
 async def rename(inquiry: Inquiry, target: Target, new_name: str) -> Rename:
-    await _refuse_if_impossible(inquiry, target, new_name)
+    _refuse_if_impossible(inquiry, target, new_name)
+    try:
+        return await _rename(inquiry, target, new_name)
+    except Refusal:
+        # gopls renames a method that an interface demands only from the interface, and then all its forms.
+        for interface in await interfaces_of(inquiry, target):
+            result = await _rename(inquiry, interface, new_name)
+            if not outside_of(_touched({file.path: file for file in result.change.changed}), [target.anchor]):
+                return result
+            inquiry.lay({})
+        raise
+
+
+async def _rename(inquiry: Inquiry, target: Target, new_name: str) -> Rename:
     uses = await find_uses(inquiry, target, PROBES_FOR_A_CHANGE)
     family, objections = await overrides_of(inquiry, target, uses)
     for relative in family:
         more = await find_uses(inquiry, relative, PROBES_FOR_A_CHANGE)
         uses.spans |= more.spans
         uses.doubtful += more.doubtful
+        uses.unasked += more.unasked
     whole = dataclasses.replace(target, declarations=target.declarations.union(*(r.declarations for r in family)))
     await inquiry.open(sorted({span.path for span in uses.spans if span.path in inquiry.shelf.stamps})[:MAX_OPENED])
     files = await _edit_every_use(inquiry, whole, uses, new_name)
@@ -78,7 +92,7 @@ async def rename(inquiry: Inquiry, target: Target, new_name: str) -> Rename:
     return Rename(change, verdict, tuple(objections), locations, doubts)
 
 
-async def _refuse_if_impossible(inquiry: Inquiry, target: Target, new_name: str) -> None:
+def _refuse_if_impossible(inquiry: Inquiry, target: Target, new_name: str) -> None:
     if fault := syntax_of(target.anchor.path).fault_in_name(new_name):
         raise ToolError(f"{new_name!r} {fault}")
     if new_name == target.name:
@@ -99,6 +113,8 @@ def _is_alias(inquiry: Inquiry, target: Target) -> bool:
 
 async def _refuse_if_taken(inquiry: Inquiry, target: Target, new_name: str, files: dict[str, FileChange]) -> None:
     """Servers accept a second declaration in the same scope, and some find no fault in it afterwards."""
+    if inherited := await namesake_in_hierarchy(inquiry, target, new_name):
+        raise ToolError(f"the name {new_name} is taken, at {inherited.location}")
     container = target.symbol.container if target.symbol else None
     for path, file in files.items():
         source = inquiry.source(path)
@@ -153,19 +169,24 @@ async def _edit_every_use(inquiry: Inquiry, target: Target, uses: Uses, new_name
         places = [span] if target.is_declared_at(span) else await inquiry.definitions(span)
         if not (places and all(map(target.is_declared_at, places))):
             continue  # related, but a name of its own: a property that holds the function, say
-        content = inquiry.source(span.path).content
-        by_hand = [FileChange(span.path, content, content, edits=(Edit(span.start, span.end, new_name),))]
         more: list[FileChange] = []
         with suppress(Refusal):
             more = await _server_edits(inquiry, span, target.name, new_name)
-        for candidate in (more, by_hand):
+        for candidate in (more, [_by_hand(inquiry, span, new_name)]):
             with suppress(ServerError):
                 if outside_of(_touched(files), [span]):
                     files |= {
                         f.path: _merged(files.get(f.path), f) for f in candidate if f.path in inquiry.shelf.stamps
                     }
         left = outside_of(_touched(files), left)
+    for span in outside_of(_touched(files), uses.listed):
+        files[span.path] = _merged(files.get(span.path), _by_hand(inquiry, span, new_name))
     return files
+
+
+def _by_hand(inquiry: Inquiry, span: Span, new_name: str) -> FileChange:
+    content = inquiry.source(span.path).content
+    return FileChange(span.path, content, content, edits=(Edit(span.start, span.end, new_name),))
 
 
 def _merged(first: FileChange | None, second: FileChange) -> FileChange:

@@ -3,7 +3,7 @@
 import asyncio
 import os
 import re
-from collections import deque
+from collections import Counter, deque
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
@@ -16,6 +16,7 @@ from mm_tui.lsp.catalogue import Entry
 from mm_tui.lsp.connection import Connection, Json, Refusal
 from mm_tui.lsp.dialects import Site, dialect_of
 from mm_tui.lsp.documents import Documents, Shelf
+from mm_tui.lsp.replies import fault_in
 from mm_tui.values.code import ServerStatus
 from mm_tui.values.errors import ServerError
 from mm_tui.values.version import VERSION
@@ -44,6 +45,10 @@ def _lookup(data: Json, dotted: str) -> Json:
     return data
 
 
+def _option_of(argument: str) -> str:
+    return argument.rpartition("=")[0] or argument
+
+
 class Server:
     def __init__(
         self,
@@ -56,9 +61,11 @@ class Server:
     ) -> None:
         self.entry, self.site, self.name, self.project = entry, site, entry.name, shelf.project
         self.dialect = dialect_of(entry)
-        self.documents = Documents(entry, shelf, self._notify)
+        self.documents = Documents(entry, shelf, self.notify)
         self.log: deque[str] = deque(maxlen=500)
         self.published: dict[str, Published] = {}
+        self.finished: Counter[str] = Counter()
+        """How often progress with each title has ended."""
         self.proposed_edits: list[Json] | None = None
         """Collects the server's `workspace/applyEdit` requests while one of its commands runs."""
         self.failure: ServerError | None = None
@@ -122,18 +129,21 @@ class Server:
                 continue
             # A server that reports progress on every request would be asked for ever.
             if spells == self._spells or (attempt > 1 and self._is_ready()) or method == "workspace/executeCommand":
+                if fault := fault_in(method, result):
+                    raise ServerError(f"{self.name} gave an answer to {method} that cannot be read: {fault}")
                 self._has_answered = True
                 return result
         raise ServerError(f"{self.name} keeps reloading the project; try again shortly")
 
-    async def until(self, holds: Callable[[], object], what: str) -> None:
+    async def until(self, holds: Callable[[], object], what: str, *, is_slow: bool = False) -> None:
         """Wait for something that the server's messages bring about."""
+        patience = self._limits.start_timeout if is_slow else self._patience
         try:
-            async with asyncio.timeout(self._patience):
+            async with asyncio.timeout(patience):
                 while not self.failure and not holds():
                     await self._news.wait()
         except TimeoutError:
-            raise ServerError(f"{self.name} did not deliver {what} within {self._patience:g} s") from None
+            raise ServerError(f"{self.name} did not deliver {what} within {patience:g} s") from None
         if self.failure:
             raise self.failure
 
@@ -178,8 +188,8 @@ class Server:
         if missing := [program for program in entry.needs if not entry.find_command([program])]:
             raise ServerError(f"{self.name} needs {missing[0]}, which is not on the PATH")
         entry = self.entry = self.dialect.configure(entry, self.site)
-        given = {argument.partition("=")[0] for argument in entry.args}
-        extra_args = [argument for argument in entry.extra_args if argument.partition("=")[0] not in given]
+        given = {_option_of(argument) for argument in entry.args}
+        extra_args = [argument for argument in entry.extra_args if _option_of(argument) not in given]
         command = [self.dialect.command(entry, self.site) or entry.command, *entry.args, *extra_args]
         self._process = await self._children.start(
             command, root, entry.env, stdin=PIPE, stdout=PIPE, stderr=PIPE, limit=1 << 20
@@ -195,13 +205,13 @@ class Server:
         }
         reply = await self._connection.request("initialize", hello, self._limits.start_timeout)
         self._capabilities = _lookup(reply, "capabilities") or {}
-        self._notify("initialized", {})
-        self._notify("workspace/didChangeConfiguration", {"settings": entry.settings})
+        self.notify("initialized", {})
+        self.notify("workspace/didChangeConfiguration", {"settings": entry.settings})
 
     def _folders(self) -> Json:
         return [{"uri": self.site.root.as_uri(), "name": encodable(self.site.root.name)}]
 
-    def _notify(self, method: str, params: Json) -> None:
+    def notify(self, method: str, params: Json) -> None:
         if self._connection:
             self._connection.notify(method, params)
 
@@ -222,8 +232,7 @@ class Server:
                 for item in params.get("unregisterations") or params["unregistrations"]:
                     self._registered.pop(item["id"], None)
             case "textDocument/publishDiagnostics":
-                if path := self._shelf.path_of_uri(params["uri"]):
-                    self.published[path] = Published(params.get("version"), params["diagnostics"])
+                self._note_published(params["uri"], Published(params.get("version"), params["diagnostics"]))
             case "window/workDoneProgress/create":
                 self._note_progress(str(params["token"]), {"kind": "begin"})
             case "$/progress":
@@ -241,11 +250,18 @@ class Server:
         self._tell()
         return None
 
+    def _note_published(self, uri: str, news: Published) -> None:
+        if path := self._shelf.path_of_uri(uri):
+            known = self.published.get(path, news).version
+            if known is None or news.version is None or known <= news.version:  # gopls may publish out of order
+                self.published[path] = news
+
     def _note_progress(self, token: str, value: Json) -> None:
         title = value.get("title") or self._progress.get(token, ("",))[0]
         share = f"{value['percentage']}%" if value.get("percentage") else ""
         if value.get("kind") == "end":
             self._progress.pop(token, None)
+            self.finished[title] += 1
         else:
             was_ready = self._is_ready()
             self._progress[token] = str(title), str(value.get("message") or share)
@@ -285,7 +301,7 @@ class Server:
             if self._capabilities is not None:
                 with suppress(ServerError, TimeoutError):
                     await self._connection.request("shutdown", None, 0.3)
-                    self._notify("exit", None)
+                    self.notify("exit", None)
                     await asyncio.wait_for(self._process.wait(), 0.2)
         finally:
             self._connection.fail(reason)

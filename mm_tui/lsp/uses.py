@@ -11,7 +11,8 @@ from itertools import zip_longest
 
 from mm_tui.lsp.connection import Refusal
 from mm_tui.lsp.inquiry import Inquiry, each
-from mm_tui.lsp.locating import Target, narrowed
+from mm_tui.lsp.locating import Target, narrowed, symbol_at
+from mm_tui.lsp.python import listed_names
 from mm_tui.lsp.source import Span
 from mm_tui.values.errors import ServerError
 
@@ -29,6 +30,8 @@ class Uses:
     """Places with the same name, and the other declarations that they lead to."""
     unasked: list[Span] = field(default_factory=list)
     """Places with the same name in files that the server may not know."""
+    listed: set[Span] = field(default_factory=set)
+    """Those of `spans` that are strings in a list of names."""
 
 
 async def references(inquiry: Inquiry, span: Span, name: str) -> set[Span]:
@@ -72,25 +75,33 @@ async def find_uses(inquiry: Inquiry, target: Target, probes: int = PROBES_FOR_A
     in_turns = [span for turn in zip_longest(*by_file.values()) for span in turn if span]
     asked = in_turns[: max(probes, len(by_file))]
     for span, places in zip(asked, await each(asked, lambda span: _leads(inquiry, span)), strict=True):
-        if any(map(target.is_declared_at, places)) and all(map(target.is_declared_at, places)):
+        if places and (all(map(target.is_declared_at, places)) or await _is_constructor(inquiry, target, places[0])):
             uses.spans.add(span)
         elif any(map(target.is_declared_at, places)) or (not places and _could_be(inquiry, target, span)):
             uses.doubtful.append(span)
         else:
             uses.namesakes[span] = places
+    uses.listed = listed_names(inquiry, target.name, uses.spans, is_member=target.is_member)
+    uses.spans |= uses.listed
+    uses.doubtful += await inquiry.in_neighbours(target.name, like=target.anchor.path)
     unreliable = {span.path for span in asked if span not in uses.namesakes}
     uses.unasked += [span for span in in_turns[len(asked) :] if span.path in unreliable]
     return uses
+
+
+async def _is_constructor(inquiry: Inquiry, target: Target, place: Span) -> bool:
+    """In Java and C++ it has the name of its class, and must keep it."""
+    if not (target.symbol and target.symbol.kind in ("class", "struct", "enum") and inquiry.pool.serves(place.path)):
+        return False
+    symbol = await symbol_at(inquiry, place)
+    return bool(symbol and symbol.name == target.name and symbol.container.endswith(target.symbol.full_name))
 
 
 def _could_be(inquiry: Inquiry, target: Target, span: Span) -> bool:
     """Whether a place that leads nowhere may be a use all the same. A declaration of something else is not."""
     source = inquiry.source(span.path)
     is_argument_name = source.content.startswith("=", span.end) and not source.content.startswith("==", span.end)
-    is_member = bool(target.symbol and target.symbol.container) or inquiry.source(target.anchor.path).follows_dot(
-        target.anchor
-    )
-    return source.follows_dot(span) or is_member or not is_argument_name
+    return source.follows_dot(span) or target.is_member or not is_argument_name
 
 
 async def _open(inquiry: Inquiry, paths: list[str]) -> tuple[set[str], bool]:

@@ -19,7 +19,7 @@ Ask the language server about code ({extensions}). Surer than a text search: it 
 Point at a symbol by name (greet, Circle.area); path and line are needed only to choose among several.
 symbols: a file's outline (path) or a search of the project (symbol). diagnostics: a file, a folder or the project.
 rename: symbol to new_name. move: path to new_name, mending imports. code_actions: path and line, then pick a number.
-A change is only previewed unless apply is true. Lines starting with "partial:" or "not checked:" say what is in doubt."""
+A change is only previewed unless apply is true. Lines with "partial:" or "not checked:" say what is in doubt."""
 
 
 class _Pipes:

@@ -24,7 +24,18 @@ LspAction = Literal[
     "code_actions",
 ]
 Number = Annotated[int, Meta(ge=1)]
-_OTHER_NAMES = {"outline": "symbols", "usages": "references", "refs": "references", "implementations": "implementation"}
+_OTHER_NAMES = {
+    other: action
+    for action, others in {
+        "definition": "declaration",
+        "references": "usages uses refs",
+        "hover": "signature type docs doc",
+        "symbols": "outline",
+        "diagnostics": "errors check problems",
+        "implementation": "implementations",
+    }.items()
+    for other in others.split()
+}
 
 
 class LspArguments(Arguments, frozen=True):
@@ -80,6 +91,8 @@ class Lsp(Tool[LspArguments]):
         for key in ("symbol", "new_name"):
             if isinstance(fields.get(key), str) and action != "move":
                 fields[key] = fields[key].strip().strip("`'\"").removesuffix("()")
+        if action == "diagnostics" and "*" in str(fields.get("path")):
+            fields["path"] = os.path.dirname(str(fields["path"]).partition("*")[0]) or "."
         path, symbol = fields.get("path"), fields.get("symbol")
         if isinstance(path, str) and (place := re.fullmatch(r"(.+?):(\d+)(?::(\d+))?", path)):
             path = place[1]

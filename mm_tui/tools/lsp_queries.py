@@ -7,6 +7,7 @@ from mm_tui.lsp.catalogue import extension
 from mm_tui.lsp.inquiry import Inquiry, inquire
 from mm_tui.lsp.locating import Target, locate
 from mm_tui.lsp.outline import outline
+from mm_tui.lsp.problems import diagnose
 from mm_tui.lsp.source import Span
 from mm_tui.tools.base import Context
 from mm_tui.tools.lsp import LspArguments
@@ -47,6 +48,8 @@ class Query:
 
     async def targets(self) -> list[Target]:
         arguments = self._arguments
+        if self.path and not (arguments.symbol or arguments.line):
+            raise ToolError(f"{arguments.action} needs symbol; for a whole file use action symbols or diagnostics")
         targets = await locate(self._inquiry, arguments.symbol, self.path, arguments.line, arguments.column)
         return [target for target in targets if self._in_folder(target.anchor.path)] or targets
 
@@ -158,7 +161,7 @@ class Query:
     async def _diagnostics(self) -> ToolResult:
         inquiry, subject = self._inquiry, self.path or ("the project" if self._folder == "." else self._folder)
         paths = [self.path] if self.path else await self._project_files()
-        found, unchecked = await queries.diagnose(inquiry, paths[:MAX_PROJECT_FILES])
+        found, unchecked = await diagnose(inquiry, paths[:MAX_PROJECT_FILES], build=True)
         if len(paths) > MAX_PROJECT_FILES:
             unchecked.append(
                 f"{len(paths) - MAX_PROJECT_FILES} files past the first {MAX_PROJECT_FILES}; give a folder as path"

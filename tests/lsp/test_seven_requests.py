@@ -19,9 +19,7 @@ TYPESCRIPT = (
 )
 
 
-@pytest.mark.parametrize(
-    ("server", "case"), [("gopls", GO), ("ty", PYTHON), ("pyright", PYTHON), ("tsls", TYPESCRIPT)]
-)
+@pytest.mark.parametrize(("server", "case"), [("gopls", GO), ("ty", PYTHON), ("pyright", PYTHON), ("tsls", TYPESCRIPT)])
 async def test_seven_requests(project, model, server, case):
     language, definition, references, signature, longer = case
     main = definition.partition(":")[0]

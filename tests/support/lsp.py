@@ -4,6 +4,8 @@ import json
 import sys
 from pathlib import Path
 
+import pytest
+
 from mm_tui.api.agent import Agent
 from mm_tui.config.trust import trust
 from tests.support.programs import require
@@ -25,6 +27,11 @@ TS = {
     "src/lib.ts": "export function greet() { return 1; }\n",
     "src/app.ts": 'import { greet } from "./lib";\ngreet();\n',
 }
+
+
+def cases(table):
+    """Parameters from a table whose rows begin with the names of the servers to try."""
+    return [pytest.param(s, *row[1:], id=f"{title}, {s}") for title, row in table.items() for s in row[0].split()]
 
 
 def real(server):

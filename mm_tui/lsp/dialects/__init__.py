@@ -43,6 +43,10 @@ class Dialect:
         """In the protocol's form. Called if the entry says `diagnostics: dialect`."""
         raise NotImplementedError
 
+    async def build(self, server: "Server") -> "dict[str, list[Json]] | None":
+        """The compiler's diagnostics of the files on disk, by path; None if it may not be run."""
+        return None
+
 
 def dialect_of(entry: Entry) -> Dialect:
     dialect: Dialect = import_module(f"{__name__}.{entry.dialect}").Own() if entry.dialect else Dialect()

@@ -1,12 +1,14 @@
 """jdtls needs a data folder of its own and the source roots of a plain tree, and publishes without versions."""
 
 import re
+import socket
 from hashlib import sha256
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
+from mm_tui.config.folders import make_private
 from mm_tui.lsp.catalogue import Entry, Options
 from mm_tui.lsp.dialects import Dialect, Site
 from mm_tui.workspace.index import FileIndex
@@ -31,6 +33,16 @@ def _source_roots(root: Path) -> list[str]:
     return sorted(roots)
 
 
+def _kept_offline(entry: Entry, folder: Path) -> list[str]:
+    """At each start jdtls fetches the list of Gradle's versions. No setting stops that; knowing no other host does."""
+    imports = entry.settings["java"]["import"]
+    if not all(imports[tool]["offline"]["enabled"] for tool in ("maven", "gradle")):
+        return []
+    hosts = make_private(folder) / "hosts"
+    hosts.write_text(f"127.0.0.1 localhost {socket.gethostname()}\n")
+    return [f"--jvm-arg=-Djdk.net.hosts.file={hosts}"]
+
+
 class Own(Dialect):
     def configure(self, entry: Entry, site: Site) -> Entry:
         built = any((site.root / marker).exists() for marker in entry.root_markers)
@@ -42,7 +54,8 @@ class Own(Dialect):
         # Its default folder is shared by all projects with the same last name.
         data = site.state_folder / "jdtls" / sha256(bytes(site.root) + bytes([site.trusted])).hexdigest()[:12]
         entry = entry.with_options(Options(initialization_options={"settings": entry.settings}))
-        return entry if "-data" in entry.args else replace(entry, extra_args=("-data", str(data)))
+        own_data = () if "-data" in entry.args else ("-data", str(data))
+        return replace(entry, extra_args=(*entry.extra_args, *_kept_offline(entry, data.parent), *own_data))
 
     async def diagnostics(self, server: "Server", path: str) -> "list[Json]":
         # This command publishes before it answers.

@@ -1,6 +1,7 @@
-"""Without a project's build scripts and macros, rust-analyzer cannot see the code that they make."""
+"""rust-analyzer needs a project's build scripts and macros to see all its code, and cargo to see all its errors."""
 
 import re
+from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
@@ -8,6 +9,11 @@ from mm_tui.lsp.catalogue import Entry
 from mm_tui.lsp.dialects import Dialect, Site
 from mm_tui.values.errors import ServerError
 
+if TYPE_CHECKING:
+    from mm_tui.lsp.connection import Json
+    from mm_tui.lsp.server import Server
+
+_CHECK = "cargo check"
 _MAY_USE_MACROS = re.compile(rb"dependencies(\]\s*\w|\.)|\[workspace|proc-macro|^build\s*=", re.MULTILINE)
 
 
@@ -22,3 +28,12 @@ class Own(Dialect):
         if (site.root / "build.rs").exists() or (manifest.is_file() and _MAY_USE_MACROS.search(manifest.read_bytes())):
             return replace(entry, weakness="build scripts and procedural macros are not run before mm trust")
         return entry
+
+    async def build(self, server: "Server") -> "dict[str, list[Json]] | None":
+        if not server.site.trusted:
+            return None
+        runs = server.finished[_CHECK]
+        server.notify("rust-analyzer/runFlycheck", {"textDocument": None})
+        await server.until(lambda: server.finished[_CHECK] > runs, f"the outcome of {_CHECK}", is_slow=True)
+        await server.request("rust-analyzer/analyzerStatus", {})  # it publishes just after the progress ends
+        return {path: published.diagnostics for path, published in server.published.items()}

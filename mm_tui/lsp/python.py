@@ -1,0 +1,42 @@
+"""Two places where Python repeats a name that its servers do not always connect: name lists, and stubs."""
+
+import re
+
+from mm_tui.lsp.inquiry import Inquiry
+from mm_tui.lsp.outline import outline
+from mm_tui.lsp.source import Source, Span
+from mm_tui.values.code import Symbol
+
+_TWINS = {"py": "pyi", "pyi": "py"}
+_NAME_LIST = re.compile(r"\b__(all|slots|match_args)__\b[^=(\n]*(?:=\s*[\[({][^\])}]*|[=(].*)")
+_CLASS = re.compile(r"^[ \t]*class \w", re.MULTILINE)
+
+
+async def twins_of(inquiry: Inquiry, symbol: Symbol) -> set[Span]:
+    """The same declaration in the module's stub, or in the stub's module."""
+    stem, _, suffix = symbol.location.path.rpartition(".")
+    if (twin := f"{stem}.{_TWINS.get(suffix)}") not in inquiry.shelf.stamps or symbol.local:
+        return set()
+    same = [other for other in await outline(inquiry, twin) if other.full_name == symbol.full_name]
+    return {inquiry.source(twin).span_at(other.location) for other in same}
+
+
+def listed_names(inquiry: Inquiry, name: str, uses: set[Span], *, is_member: bool) -> set[Span]:
+    """The strings in `__all__`, or in `__slots__` and `__match_args__`, that stand for a symbol with these uses."""
+    found = set()
+    for path in {span.path for span in uses if span.path.rpartition(".")[2] in _TWINS}:
+        source = inquiry.source(path)
+        for names in _NAME_LIST.finditer(source.content) if source.in_prose(name) else ():
+            own = [span for span in uses if span.path == path]
+            if names[1] == "all":
+                is_ours = not is_member and not all(map(source.follows_dot, own))
+            else:
+                is_ours = is_member and any(_is_on_self(source, span, names.start()) for span in own)
+            strings = (span for span in source.in_prose(name) if names.start() < span.start < names.end())
+            found |= {span for span in strings if is_ours and source.content[span.start - 1] in "'\""}
+    return found
+
+
+def _is_on_self(source: Source, span: Span, inside_class: int) -> bool:
+    start, end = sorted((span.start, inside_class))
+    return source.content.endswith("self.", 0, span.start) and not _CLASS.search(source.content, start, end)
