@@ -6,7 +6,7 @@ import time
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, Protocol, get_args
+from typing import TYPE_CHECKING, Any, Protocol, get_args
 
 from mm_tui.agent.store import stored_conversations
 from mm_tui.api import choice, revisions, wording
@@ -18,6 +18,9 @@ from mm_tui.values.changes import ChangeSet
 from mm_tui.values.errors import MmError
 from mm_tui.values.events import Event, Notice
 from mm_tui.values.words import did_you_mean, encodable, without_keys
+
+if TYPE_CHECKING:
+    from mm_tui.providers.hub import Download
 
 
 @dataclass(frozen=True)
@@ -204,25 +207,37 @@ async def choose_model(agent: Agent, front: Front, argument: str) -> None:
 
 
 async def _downloaded(agent: Agent, front: Front, chosen: choice.Choice) -> bool:
-    from mm_tui.providers.hub import download, pending_download
+    from mm_tui.providers.hub import pending_download
 
     if not (wanted := pending_download(chosen.laid_over(agent.config))):
         return True
-    size = f"about {wanted.size / 1e9:.1f} GB " if wanted.size else ""
-    options = [Option("no", "not now"), Option("yes", "download", f"{size}from Hugging Face, to {wanted.folder}")]
-    if await front.choose(f"Download {wanted.name}?", options) != "yes":
-        return False
-    tenths = [0]
+    options = [Option("no", "not now"), Option("yes", "download", about_download(wanted))]
+    return await front.choose(f"Download {wanted.name}?", options) == "yes" and await fetch_model(agent, front, wanted)
+
+
+def about_download(wanted: "Download") -> str:
+    return f"{f'about {wanted.size / 1e9:.1f} GB ' if wanted.size else ''}from Hugging Face, to {wanted.folder}"
+
+
+async def fetch_model(agent: Agent, front: Front, wanted: "Download") -> bool:
+    """False if it was cancelled."""
+    from mm_tui.providers.hub import download
+
+    percent = 0
+
+    def note_progress(done: int, total: int) -> None:
+        nonlocal percent
+        percent = 10 * (10 * done // max(1, total))
 
     async def fetch() -> bool:
-        fetching = asyncio.create_task(download(wanted, lambda done, total: tenths.append(10 * done // max(1, total))))
-        shown = -1
+        fetching, shown = asyncio.create_task(download(wanted, note_progress)), -1
         try:
-            while not (await asyncio.wait([fetching], timeout=0.5))[0]:
-                del tenths[:-1]
-                if tenths[0] > shown:
-                    await front.emit(Notice(f"downloading {wanted.name}: {10 * (shown := tenths[0])}%"))
-            return bool(await fetching)
+            while not fetching.done():
+                if percent > shown:
+                    await front.emit(Notice(f"downloading {wanted.name}: {(shown := percent)}%"))
+                await asyncio.wait([fetching], timeout=0.5)
+            await front.emit(Notice(f"downloaded {fetching.result()}"))
+            return True
         finally:
             fetching.cancel()
 

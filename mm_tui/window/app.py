@@ -55,6 +55,7 @@ class Window(App[None], inherit_bindings=False):
         return self.main
 
     def on_ready(self) -> None:
+        self.app_resume_signal.subscribe(self, lambda _: self.screen.refresh())  # the terminal was cleared
         self.spawn(self._load())
 
     async def _load(self) -> None:
@@ -189,8 +190,8 @@ class Window(App[None], inherit_bindings=False):
 
     async def edit(self, file: Path, line: int | None = None) -> None:
         command = desktop.editor_command(file, line)
-        with self.suspend(), suppress(OSError):
-            subprocess.run(command, cwd=self.settings.project, check=False)
+        with self.batch_update(), self.suspend(), suppress(OSError):  # a turn goes on meanwhile, undrawn
+            await asyncio.to_thread(subprocess.run, command, cwd=self.settings.project, check=False)
 
     def _fatal_error(self) -> None:
         # Textual would print a traceback with every local variable, keys included.

@@ -60,7 +60,7 @@ class Menu:
         for number, (item, label) in enumerate(zip(shown, labels, strict=True), self._top):
             is_current = number == self.index
             runs = [("▸ " if is_current else "  ", "accent"), *padded([(label, "bold" * is_current)], column)]
-            detail = [(f"  {' '.join(clean(item.detail).split())}", "muted")] if item.detail else []
+            detail = [(f"  {clean(item.detail).replace(chr(10), ' ')}", "muted")] if item.detail else []
             rows.append(Row(truncated([*runs, *detail], width), "cursor" * is_current))
         return rows
 

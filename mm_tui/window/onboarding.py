@@ -3,7 +3,7 @@
 import asyncio
 from typing import TYPE_CHECKING
 
-from mm_tui.api import choice
+from mm_tui.api import choice, commands
 from mm_tui.api.agent import Agent
 from mm_tui.config import trust
 from mm_tui.values.errors import ModelError, UsageError
@@ -14,20 +14,25 @@ if TYPE_CHECKING:
     from mm_tui.window.session import Session
 
 _SERVERS_MAY_RUN = "language servers may run its build scripts and its own tools"
+_WAYS_TO_A_MODEL = (
+    "To get one, start Ollama, llama.cpp, LM Studio or Docker Model Runner and type /model; "
+    "or start mm with a key such as ANTHROPIC_API_KEY set."
+)
 
 
 class Onboarding:
     def __init__(self, session: "Session") -> None:
         self._session = session
         self._offer: Offer | None = None
+        self._has_asked_for_trust = False
 
     def tips(self) -> list[Runs]:
         if self._session.agent.history.records:
             return []
         hint = self._session.window.keymap.hint
         typed = ("/refs NAME", "who uses it"), ("/rename OLD NEW", "with a review"), ("/diag", "errors")
-        commands: list[Runs] = [[(command, "accent bold"), (f" {words}", "muted")] for command, words in typed]
-        return [hint("pane", "browse files"), hint("symbols", "find a symbol"), *commands]
+        examples: list[Runs] = [[(command, "accent bold"), (f" {words}", "muted")] for command, words in typed]
+        return [hint("pane", "browse files"), hint("symbols", "find a symbol"), *examples]
 
     async def begin(self) -> None:
         session = self._session
@@ -37,24 +42,46 @@ class Onboarding:
                 await self._ask_for_trust(f"Trust this folder and its {ignored.name}?", [*lines, _SERVERS_MAY_RUN])
             except UsageError as error:
                 session.conversation.add(Note(str(error), "error"))
-        agent = session.agent
-        try:
-            model = agent.model or await agent.find_model(session.emit)
-            agent.warnings += await model.inspect() if model.provider != "local" else []
-        except ModelError:
-            hosted = [found.provider for found, _ in await choice.at_hand()]
-            offer = f"There is a key for {', '.join(dict.fromkeys(hosted))}: /model lets you use it." if hosted else ""
-            session.conversation.add(Note(f"{offer or choice.NO_MODEL} Browsing, renaming and undo work without one."))
+        await self._find_model()
         session.refresh()
+
+    async def _find_model(self) -> None:
+        session, agent = self._session, self._session.agent
+        if agent.config.provider == "local":
+            return await self._offer_download()
+        try:
+            agent.warnings += await (agent.model or await agent.find_model(session.emit)).inspect()
+        except ModelError:
+            hosted = ", ".join(dict.fromkeys(found.provider for found, _ in await choice.at_hand()))
+            mend = f"There is a key for {hosted}: pick it with /model." if hosted else _WAYS_TO_A_MODEL
+            session.conversation.add(Note(f"No model yet; browsing, renaming and undo work without one.\n{mend}"))
+        return None
+
+    async def _offer_download(self) -> None:
+        from mm_tui.providers.hub import pending_download
+
+        session = self._session
+        if wanted := pending_download(session.agent.config):
+            offer = Offer(f"Download {wanted.name}?", [commands.about_download(wanted)])
+            if await self._is_accepted(offer, "download", "not now; /model asks again"):
+                session.start_turn(commands.fetch_model(session.agent, session, wanted))
+
+    async def _is_accepted(self, offer: Offer, yes: str, no: str) -> bool:
+        session, self._offer = self._session, offer
+        session.conversation.add(offer)
+        is_accepted = await session.asker.choose(offer, lambda: {"allow": yes, "deny": "not now"}) == "allow"
+        offer.answer = f"yes, {yes}" if is_accepted else no
+        session.conversation.update(offer)
+        return is_accepted
 
     def offer_trust_if_it_helps(self) -> None:
         session = self._session
         pool = session.agent.parts.pool
-        if self._offer or pool.trusted or session.is_working:
+        if self._has_asked_for_trust or pool.trusted or session.is_working:
             return
         held_back = [s for s in pool.servers if s.entry.weakness or (s.failure and s.entry.runs_project_code)]
         if reasons := [f"{server.name}: {server.entry.weakness or server.failure}" for server in held_back]:
-            self._offer = Offer("", ())
+            self._has_asked_for_trust = True
             session.spawn(
                 self._ask_for_trust("Trust this folder, for fuller answers?", [*reasons, f"then {_SERVERS_MAY_RUN}"])
             )
@@ -66,21 +93,17 @@ class Onboarding:
 
     async def _ask_for_trust(self, title: str, lines: list[str]) -> None:
         session, old = self._session, self._session.agent
-        offer = self._offer = Offer(title, lines)
-        shown = trust.fingerprint(old.cwd)
-        session.conversation.add(offer)
-        is_trusted = await session.asker.choose(offer, lambda: {"allow": "trust", "deny": "not now"}) == "allow"
-        if is_trusted and shown != trust.fingerprint(old.cwd):
+        self._has_asked_for_trust, shown = True, trust.fingerprint(old.cwd)
+        if not await self._is_accepted(Offer(title, lines), "trust", "not trusted; mm trust does it later"):
+            return
+        if shown != trust.fingerprint(old.cwd):
             raise UsageError("the agent file changed while the question was open, so it is not trusted")
-        offer.answer = "trusted" if is_trusted else "not trusted; mm trust does it later"
-        session.conversation.update(offer)
-        if is_trusted:
-            trust.trust(old.cwd)
-            settings, store = session.window.reload_settings(), old.history.store
-            if not old.settings.ignored_file:
-                old.settings = settings
-                old.parts.pool.set_trusted(True)
-                return
+        trust.trust(old.cwd)
+        settings, store = session.window.reload_settings(), old.history.store
+        if old.settings.ignored_file:
             resume = old.history.id if store and store.exists else None
             await old.close()
             session.adopt(await asyncio.to_thread(Agent, settings, resume=resume))
+        else:
+            old.settings = settings
+            old.parts.pool.set_trusted(True)

@@ -1,8 +1,9 @@
 """Text as the window lays it out: runs of characters with roles, in rows of a known width. Never markup."""
 
+from bisect import bisect_right
 from collections.abc import Iterable, Iterator, Sequence
 
-from rich.cells import cell_len, chop_cells
+from rich.cells import cell_len
 
 from mm_tui.values.words import printable
 
@@ -52,11 +53,13 @@ def width_of(runs: Runs) -> int:
 
 def reach(text: str, start: int, width: int) -> int:
     """The index up to which the text from `start` fits in so many cells."""
-    piece = text[start : start + 8 * max(0, width)]
-    if piece[: width + 1].isascii() or not piece:
-        return start + min(len(piece), max(0, width))
-    fitting = next(filter(None, chop_cells(piece, width)))
-    return start + (len(fitting) if cells(fitting) <= width else 0)
+    width = max(0, width)
+    piece = text[start : start + 4 * width + 4]  # marks and joiners take no cell
+    if piece[: width + 1].isascii():
+        return start + min(len(piece), width)
+    if cell_len(piece) <= width:
+        return start + len(piece)
+    return start + bisect_right(range(len(piece)), width, key=lambda length: cell_len(piece[:length])) - 1
 
 
 def cut(runs: Runs, ends: Iterable[int]) -> Iterator[list[Run]]:

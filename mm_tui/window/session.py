@@ -93,7 +93,7 @@ class Session:
             elif self.busy_since:
                 self.agent.steer(text)
             else:
-                self._start_turn(self.agent.complete(text, on_event=self.emit), text)
+                self.start_turn(self.agent.complete(text, on_event=self.emit), text)
         except MmError as error:
             self.conversation.add(Note(str(error), "error"))
             self.main.prompt.hand_back(text)
@@ -123,7 +123,7 @@ class Session:
         if not command.run:
             self.shortcuts.run(command.name, argument)
         elif command.waits_for_turn:
-            self._start_turn(command.run(self.agent, self, argument), "")
+            self.start_turn(command.run(self.agent, self, argument))
         else:
             self.run_own(self._with_late_focus(command.run(self.agent, self, argument)))
 
@@ -134,7 +134,7 @@ class Session:
         if isinstance(result, ToolResult) and self.pane.can_show(result) and typed == self.main.last_typed:
             self.main.focus_on("pane")
 
-    def _start_turn(self, work: Awaitable[object], prompt: str) -> None:
+    def start_turn(self, work: Awaitable[object], prompt: str = "") -> None:
         self.busy_since = time.monotonic()
         self._turn = self.spawn(self._run_turn(work, prompt))
         self._tick()

@@ -176,8 +176,8 @@ class PaneActions:
         pane, before = self._pane, self._pane.list.page.filter
 
         def narrow(text: str) -> None:
-            pane.list.page.filter, pane.in_source = text, False
-            pane.list.relist()
+            pane.in_source = False
+            pane.list.filter(text)
             pane.follow_list()
 
         if await self._main.pick(Picker("Filter", text=before, on_change=narrow)) is None:

@@ -162,4 +162,4 @@ def files_page(paths: Sequence[str]) -> Page:
     ):
         above, _, name = path.rpartition("/")
         folder(above).append(Node(partial(_draw_name, name, ""), path, Location(path, 1, 1), path))
-    return Page(_title("Files", str(len(paths))), folders[""], empty="this folder has no files", cursor=0)
+    return Page(_title("Files", str(len(paths))), folders[""], empty="this folder has no files")

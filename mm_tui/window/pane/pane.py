@@ -75,6 +75,7 @@ class Pane(Widget):
     async def _list_files(self, placeholder: Page) -> None:
         index = self._session.agent.parts.workspace.index
         page = await asyncio.to_thread(lambda: pages.files_page(index.listing().files))
+        page.filter, page.cursor = placeholder.filter, None if placeholder.filter else 0
         self._results = [page if own is placeholder else own for own in self._results]
         if self.list.page is placeholder:
             self.open_tab(self.tab)

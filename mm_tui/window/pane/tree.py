@@ -51,15 +51,15 @@ class Tree(View):
         self.page.cursor, self.page = self.cursor, page
         self.reset()
         self.relist()
-        first = next(
-            (
-                n
-                for n, (node, _) in enumerate(self._visible)
-                if not (node.children and node.is_open and not node.location)
-            ),
-            0,
-        )
-        self.move_to(first if page.cursor is None else page.cursor, centred=True)
+        self.move_to(self._first_place() if page.cursor is None else page.cursor, centred=True)
+
+    def filter(self, text: str) -> None:
+        self.page.filter = text
+        self.relist()
+        self.move_to(self._first_place())
+
+    def _first_place(self) -> int:
+        return next((n for n, (node, _) in enumerate(self._visible) if node.location or not node.children), 0)
 
     def relist(self) -> None:
         current = self.current

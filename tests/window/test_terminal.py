@@ -1,0 +1,167 @@
+"""The installed command in a real terminal."""
+
+import os
+import shutil
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+import rich
+from ty import find_ty_bin
+
+from tests.support.model import call, hang, say
+from tests.support.projects import agent_file, contents
+from tests.support.tmux import Tmux
+
+
+def errors(project):
+    report = subprocess.run([find_ty_bin(), "check", "--output-format", "concise"], cwd=project, capture_output=True)
+    return report.stdout.count(b" error[")
+
+
+def mm_process(tmux):
+    return int(subprocess.check_output(["pgrep", "-P", tmux.flag("pane_pid")]))
+
+
+@pytest.mark.parametrize("size", [(120, 40), (80, 24)])
+def test_a_rename_on_a_real_project_rejected_once_and_accepted_once(project, model, size):
+    shutil.copytree(Path(rich.__file__).parent, project / "rich", ignore=shutil.ignore_patterns("__pycache__"))
+    before, errors_before = contents(project), errors(project)
+    rename = call("lsp", action="rename", symbol="set_cell_size", new_name="fit_cells")
+    model.script(rename, say("Left as it is."), rename, say("Renamed."))
+    with Tmux(project, size) as tmux:
+        tmux.start_mm("-config", agent_file(project, model))
+        for key, answer in (("n", "Left as it is."), ("y", "Renamed.")):
+            tmux.send("rename set_cell_size to fit_cells")
+            tmux.sees("rename set_cell_size → fit_cells", "def fit_cells(", "no new errors", "y apply")
+            assert contents(project) == before
+            tmux.press(key)
+            tmux.sees(answer)
+    assert not any(b"set_cell_size(" in content for content in contents(project).values())
+    assert errors(project) == errors_before
+    draws = "from rich.console import Console; Console(width=20).rule('a title that is too long')"
+    assert subprocess.run([sys.executable, "-B", "-c", draws], cwd=project, capture_output=True).returncode == 0
+
+
+def test_quitting_restores_the_terminal_and_prints_the_resume_command(shop, model):
+    model.script(say("Remember me."))
+    with Tmux(shop) as tmux:
+        tmux.start_mm("-config", agent_file(shop, model))
+        tmux.send("hello")
+        tmux.sees("Remember me.", "command(s)")
+        tmux.press("C-c", "C-c")
+        tmux.sees("mm --resume ")
+        assert (tmux.flag("alternate_on"), tmux.flag("mouse_any_flag"), tmux.flag("cursor_flag")) == ("0", "0", "1")
+        tmux.start_mm("-config", agent_file(shop, model), "--resume", tmux.screen.split("mm --resume ")[1].split()[0])
+        tmux.sees("Remember me.")
+
+
+def test_suspending_and_a_signal_restore_the_terminal(shop, model):
+    model.script(hang(say("Still going")))
+    with Tmux(shop) as tmux:
+        tmux.start_mm("-config", agent_file(shop, model))
+        tmux.send("go")
+        tmux.sees("Still going")
+        tmux.type("draft")
+        tmux.press("C-z")
+        tmux.sees("Stopped")
+        assert tmux.flag("alternate_on") == "0"
+        tmux.send("fg")
+        tmux.sees("› draft")
+        os.kill(mm_process(tmux), signal.SIGTERM)
+        tmux.sees("mm --resume ")
+        assert tmux.flag("alternate_on") == "0"
+        assert "Traceback" not in tmux.screen
+
+
+def test_a_closed_terminal_leaves_no_process(shop, model):
+    model.script(call("bash", command="echo $$ > pid; sleep 300"))
+    with Tmux(shop) as tmux:
+        tmux.start_mm("-config", agent_file(shop, model, permissions="allow"))
+        tmux.send("go")
+        tmux.until(lambda: (shop / "pid").exists() and (shop / "pid").read_text())
+        processes = [mm_process(tmux), int((shop / "pid").read_text())]
+        tmux.run("new-window")
+        tmux.run("kill-window", "-t", "0")
+
+        def is_running(pid):
+            return subprocess.run(["ps", "-o", "stat=", "-p", str(pid)], capture_output=True).stdout[:1] not in (
+                b"",
+                b"Z",
+            )
+
+        tmux.until(lambda: not any(map(is_running, processes)), patience=30)
+
+
+def test_a_fault_in_drawing_restores_the_terminal_and_shows_no_traceback(shop, model, home):
+    faulty = "import sys, mm_tui.window.bars as b, mm_tui.cli.main as m; b.status_row = None; m.main()"
+    with Tmux(shop) as tmux:
+        tmux.send(f"{sys.executable} -c '{faulty}' -config {agent_file(shop, model)}")
+        tmux.sees("a fault of its own")
+        assert tmux.flag("alternate_on") == "0"
+        assert "Traceback" not in tmux.screen
+    assert "Traceback" in next(home.rglob("fault.log")).read_text()
+
+
+def test_escape_sequences_do_not_reach_the_terminal_and_copying_reaches_tmux(shop, model):
+    model.script(say("\x1b]2;owned\x07\x1b[?1049l plain"))
+    with Tmux(shop) as tmux:
+        tmux.start_mm("-config", agent_file(shop, model))
+        tmux.send("go")
+        tmux.sees("plain", "command(s)")
+        assert (tmux.flag("pane_title") != "owned", tmux.flag("alternate_on")) == (True, "1")
+        tmux.press("C-x")
+        tmux.until(lambda: "plain" in tmux.run("list-buffers"))
+
+
+def test_a_paste_of_five_megabytes_is_folded(shop, model):
+    with Tmux(shop) as tmux:
+        tmux.start_mm("-config", agent_file(shop, model))
+        tmux.run("load-buffer", "-", stdin=("x" * 49 + "\n") * 100_000)
+        tmux.run("paste-buffer", "-p")
+        tmux.type(" and on")
+        tmux.sees("› [pasted #1: 100000 lines] and on")
+
+
+def test_the_editor_takes_the_prompt_and_a_row_of_the_pane(shop, model, monkeypatch):
+    editor = shop.parent / "editor"
+    editor.write_text('#!/bin/sh\nfor last; do :; done\nprintf "# edited with $1\\r\\n" >> "$last"\n')
+    editor.chmod(0o755)
+    monkeypatch.delenv("VISUAL", raising=False)
+    monkeypatch.setenv("EDITOR", str(editor))
+    with Tmux(shop) as tmux:
+        tmux.start_mm("-config", agent_file(shop, model))
+        tmux.send("/def welcome")
+        tmux.sees("welcome · definition", "e edit")
+        tmux.press("e")
+        tmux.sees("# edited with +4")
+        tmux.press("F2")
+        tmux.type("hi ")
+        tmux.press("C-g")
+        tmux.sees("› hi # edited with")
+
+
+def test_the_prompt_is_painted_before_the_agent_is_loaded():
+    loads = "import sys, mm_tui.cli.main, mm_tui.config.loading, mm_tui.window.app; print(*sys.modules)"
+    modules = subprocess.check_output([sys.executable, "-c", loads], text=True).split()
+    heavy = ("httpx", "markdown_it", "pygments", "mcp", "acp", "mm_tui.agent", "mm_tui.lsp", "mm_tui.tools")
+    assert not [module for module in modules if module.startswith(heavy)]
+    assert len(modules) < 470
+
+
+@pytest.mark.skipif(
+    "MM_TEST_LLAMACPP_URL" not in os.environ, reason="set MM_TEST_LLAMACPP_URL to a llama.cpp server's URL"
+)
+def test_a_real_model_answers_who_uses_a_function(shop):
+    with Tmux(shop) as tmux:
+        tmux.start_mm(
+            "-config",
+            agent_file(
+                shop, provider="llamacpp", baseUrl=os.environ["MM_TEST_LLAMACPP_URL"], sampling={"temperature": 0}
+            ),
+        )
+        tmux.send("Who uses greet?")
+        tmux.sees("lsp: references greet", "4 in 2 files", "1 lsp call(s)", patience=220)
+        print(tmux.screen)
