@@ -1,0 +1,115 @@
+"""What line mode shows and asks: whole lines, with no colour and no redrawing, so that a screen reader can follow."""
+
+import sys
+from collections.abc import Sequence
+
+from mm_tui.agent.permissions import Decision, Question, Scope
+from mm_tui.api import wording
+from mm_tui.api.commands import Option
+from mm_tui.terminal.keyboard import Keyboard
+from mm_tui.terminal.printing import Printer
+from mm_tui.tools.reports import listed, partial_lines, verdict_lines
+from mm_tui.values import events
+from mm_tui.values.changes import ChangeSet
+from mm_tui.values.results import Ran
+from mm_tui.values.words import count, printable, without_escapes
+from mm_tui.workspace.diff import size, unified
+
+DIFF_LINES = 60
+OPTIONS_LISTED = 20
+
+
+class Dialogue(Printer):
+    def __init__(self, keyboard: Keyboard) -> None:
+        super().__init__(sys.stdout, sys.stdout)
+        self._keyboard = keyboard
+        self._is_in_turn = False
+
+    async def emit(self, event: events.Event) -> None:
+        """The user's own calls show their whole result; the model's, a line."""
+        match event:
+            case events.Prompted():
+                self._is_in_turn = True
+            case events.CallOutput() if not self._is_in_turn:
+                await super().emit(events.TextDelta(without_escapes(event.text)))
+            case events.CallEnded(result=result) if not self._is_in_turn:
+                self.line(f"   {wording.outcome(result)}" if isinstance(result.data, Ran) else result.text)
+            case events.TurnEnded(stop_reason="cancelled"):
+                self.line("[stopped; the prompt was taken back]" if event.handed_back else "[stopped]")
+                await super().emit(event)
+            case _:
+                await super().emit(event)
+
+    def end_turn(self) -> None:
+        self._is_in_turn = False
+        self.end_answer()
+
+    async def show_diff(self, change: ChangeSet) -> None:
+        self.line(unified(change))
+
+    async def agrees(self, question: str) -> bool:
+        while (answer := await self._answer_to(f"{question} y yes, n no: ")) not in ("y", "yes", "n", "no", "", None):
+            pass
+        return answer in ("y", "yes")
+
+    async def choose(self, title: str, options: Sequence[Option]) -> str | None:
+        """By number. Any other text narrows the list."""
+        shown = options
+        while True:
+            rows = [f"{n}. {o.label}" + (f" — {o.detail}" if o.detail else "") for n, o in enumerate(shown, 1)]
+            self.line("\n".join([title, *listed(rows, OPTIONS_LISTED)]))
+            if not (answer := await self._answer_to("A number, words to search for, or Enter for none: ")):
+                return None
+            if numbered := {str(number): option for number, option in enumerate(shown, 1)}.get(answer):
+                return numbered.value
+            if not (shown := [option for option in options if answer in f"{option.label} {option.detail}".lower()]):
+                self.line(f"nothing matches {answer}")
+                shown = options
+
+    async def ask(self, question: Question) -> Decision:
+        diff = unified(question.change).split("\n") if question.change else []
+        self.line("\n".join([*listed(diff, DIFF_LINES), *_facts(question)]))
+        answers = {"y": ("yes", Decision(True)), "n": ("no", Decision(False))}
+        if self._is_in_turn and not question.caution:
+            scope, words = _lasting(question)
+            answers["a"] = (f"allow {words} in this conversation", Decision(True, scope))
+            answers["x"] = (f"refuse {question.tool} in this conversation", Decision(False, "tool"))
+        keys = [f"{key} {words}" for key, (words, _) in answers.items()]
+        keys += ["n REASON"] * self._is_in_turn + ["d whole diff"] * (len(diff) > DIFF_LINES)
+        while (typed := await self._keyboard.answer(printable(f"Allow? {', '.join(keys)}: "))) is not None:
+            word, _, reason = typed.strip().partition(" ")
+            key = {"yes": "y", "no": "n"}.get(word.lower(), word.lower())
+            if key == "n":
+                return Decision(False, reason=reason.strip())
+            if key in answers and not reason:
+                return answers[key][1]
+            if key == "d" and diff:
+                self.line("\n".join(diff))
+        self.line("")
+        return Decision(False)
+
+    async def _answer_to(self, question: str) -> str | None:
+        answer = await self._keyboard.answer(printable(question))
+        return answer and answer.strip().lower()
+
+
+def _facts(question: Question) -> list[str]:
+    if change := question.change:
+        added, removed = size(change.changed)
+        subject = f"{count(len(change.changed), 'file')}, {count(added, 'line')} added, {removed} removed"
+    else:
+        subject = question.command or question.title
+    return [
+        f"{question.tool}: {subject}",
+        *(["changed on disk, so this is the change as it now stands"] if question.changed_on_disk else []),
+        *filter(None, [question.caution]),
+        *question.remarks,
+        *(verdict_lines(question.verdict, applied=False) if question.verdict else []),
+        *partial_lines(question.partial),
+    ]
+
+
+def _lasting(question: Question) -> tuple[Scope, str]:
+    if question.change:
+        return "edits", "all edits"
+    return ("command", "this command") if question.command else ("tool", question.tool)

@@ -1,0 +1,191 @@
+import os
+import pty
+import re
+import select
+import shlex
+import signal
+import subprocess
+import termios
+import threading
+
+import pytest
+
+from tests.support.model import call, gated, hang, say, status
+from tests.support.programs import MM, run_mm
+from tests.support.projects import GREET, agent_file, lay
+
+TY = {"prewarm": False, "servers": [{"name": "ty"}]}
+
+
+class Terminal:
+    """mm on a pseudo-terminal that is its controlling one, so that Ctrl+C is a real signal."""
+
+    def __init__(self, project, arguments, term):
+        self.master, self.slave = pty.openpty()
+        self.unread = self.screen = ""
+        command = f"exec {shlex.join(map(str, [MM, *arguments]))} <>{os.ttyname(self.slave)} >&0 2>&0"
+        self.process = subprocess.Popen(
+            ["sh", "-c", command], cwd=project, env=os.environ | {"TERM": term}, start_new_session=True
+        )
+
+    def expect(self, text):
+        """Gives all up to the text."""
+        while text not in self.unread:
+            assert select.select([self.master], [], [], 60)[0], f"no {text!r} in:\n{self.screen}"
+            more = os.read(self.master, 65536).decode(errors="replace").replace("\r", "")
+            self.unread, self.screen = self.unread + more, self.screen + more
+        before, _, self.unread = self.unread.partition(text)
+        return before
+
+    def type(self, keys):
+        os.write(self.master, keys.encode())
+
+    def enter(self, line, after="> "):
+        before = self.expect(after)
+        self.type(line + "\r")
+        return before
+
+    def answer(self, line):
+        return self.expect("Allow? ") + self.enter(line, ": ")
+
+
+@pytest.fixture
+def start(project, model):
+    terminals = []
+
+    def start(*arguments, term="xterm", named=True):
+        config = ["-config", agent_file(project, model, lsp=TY)] if named else []
+        terminals.append(Terminal(project, [*config, *arguments, *["--plain"] * (term != "dumb")], term))
+        return terminals[-1]
+
+    yield start
+    for terminal in terminals:
+        terminal.process.kill()
+        terminal.process.wait()
+        os.close(terminal.master)
+        os.close(terminal.slave)
+
+
+def prompts(model):
+    return [message["content"] for message in model.requests[-1]["messages"] if message["role"] == "user"]
+
+
+def test_a_question_shows_diff_and_verdict_and_a_dumb_terminal_gets_no_escapes(start, model, project):
+    lay(project, GREET["python"])
+    edit = call("edit_file", path="main.py", old_text="name: str", new_text="name: str, lang: str")
+    model.script(edit, call("lsp", action="rename", symbol="greet", new_name="hello"), say("Done \x1b[2J"))
+    mm = start(term="dumb")
+    assert "mm v0.1.0 | config: agent.test.yaml" in mm.enter("Change greet")
+    question = mm.answer("n only Rename it")
+    assert "+def greet(name: str, lang: str)" in question and "would add 2 error(s)" in question
+    question = mm.answer("y")
+    assert "🔎 lsp: rename greet → hello" in question and "no new errors" in question
+    assert "⚙ 0 command(s) · 🔎 1 lsp call(s)" in mm.enter("/refs hello")
+    assert "other.py:5:12" in mm.enter("/undo", "\n> ")
+    mm.answer("y")
+    mm.expect("undid")
+    assert (project / "main.py").read_text() == GREET["python"]["main.py"]
+    assert "only Rename it" in str(model.requests[1]) and "\x1b" not in mm.screen
+
+
+def test_keys_typed_ahead_answer_no_question_and_always_lasts(start, model, project):
+    step = call("bash", command="echo x >> ran")
+    model.script(gated("Soon", gate := threading.Event(), step), step, step)
+    mm = start()
+    mm.enter("Go")
+    mm.expect("Soon")
+    mm.type("y\r")
+    mm.expect("y\n")
+    gate.set()
+    mm.answer("yes but wait")
+    mm.expect("Allow? ")
+    assert not (project / "ran").exists()
+    assert "allow this command in this conversation" in mm.enter("a", ": ")
+    mm.expect("3 command(s)")
+
+
+def test_ctrl_c_stops_a_stream_a_question_and_a_command_and_leaves_only_when_repeated(start, model, project):
+    model.script(hang(say("Thinking")), call("bash", command="touch ran"))
+    mm = start()
+    for line, sign in [("One", "Thinking"), ("Two", "n REASON: "), ("!echo $((6*7)); sleep 200", "42")]:
+        mm.enter(line)
+        mm.expect(sign)
+        mm.type("\x03")
+    mm.expect("> ")
+    mm.type("half a line\x03")
+    mm.enter("Three")
+    mm.expect("Done")
+    assert prompts(model)[-1].endswith("Three") and "half" not in str(model.requests)
+    for _ in range(2):
+        mm.expect("> ")
+        mm.type("\x03")
+    assert mm.process.wait(60) == 130 and not (project / "ran").exists()
+
+
+def test_the_command_printed_on_leaving_resumes_and_so_does_the_picker(start, model):
+    model.script(say("Noted"))
+    mm = start()
+    mm.enter("Remember apples")
+    mm.expect("Noted")
+    mm.expect("> ")
+    mm.type("\x04")
+    mm.expect("To go on: mm ")
+    arguments = shlex.split(mm.expect("\n"))
+    assert mm.process.wait(60) == 0
+
+    mm = start(*arguments, named=False)
+    mm.expect("> Remember apples\nNoted")
+    mm.enter("/new")
+    mm.enter("Remember pears")
+    mm.enter("/quit")
+    assert mm.process.wait(60) == 0
+
+    mm = start("--resume")
+    assert "2. Remember apples" in mm.enter("APPLES", "none: ")
+    mm.enter("1", "none: ")
+    mm.expect("Noted")
+    mm.enter("Which?")
+    mm.expect("Done")
+    assert prompts(model) == ["Remember apples", "Which?"]
+
+
+def test_pastes_long_lines_and_tab(start, model, project):
+    lay(project, {"notes.txt": ""})
+    mm = start()
+    mm.enter(f"\x1b[200~one\r{'two ' * 1500}\x1b[201~\\")
+    mm.enter("see @not\t", ". ")
+    mm.expect("Done")
+    assert prompts(model) == [f"one\n{'two ' * 1500}\nsee [attached file: notes.txt]"]
+    mm.enter("/hel\t")
+    listing = mm.expect("Ctrl+D leaves")
+    assert "/rename OLD NEW" in listing and "/theme" not in listing
+
+
+def test_being_terminated_at_the_prompt_leaves_the_terminal_as_it_was(start):
+    mm = start()
+    mm.expect("> ")
+    mm.process.send_signal(signal.SIGTERM)
+    assert mm.process.wait(60) == 128 + signal.SIGTERM
+    modes = termios.tcgetattr(mm.slave)
+    assert modes[3] & termios.ECHO and modes[6][termios.VINTR] == b"\x03"
+
+
+@pytest.mark.parametrize("answer", ["y", "n"])
+def test_the_trust_question(start, model, project, home, answer):
+    lay(home, {".config/mm/agent.yaml": agent_file(project, model, lsp=TY).read_text()})
+    lay(project, {"agent.yaml": "model: theirs\npermissions: allow\n"})
+    model.script(call("bash", command="touch ran"))
+    mm = start("--permissions", "readonly", named=False)
+    assert "agent.yaml sets permissions to allow" in mm.enter(answer, "n no: ")
+    assert ("not trusted" in mm.enter("Go")) == (answer == "n")
+    mm.expect("Done")
+    assert model.requests[0]["model"] == ("theirs" if answer == "y" else "scripted")
+    assert not (project / "ran").exists()
+
+
+def test_piped_lines_with_crlf_a_failing_model_and_no_answer(project, model):
+    model.script(status(400, "no such model"), call("bash", command="touch a"), call("bash", command="touch b"))
+    lines = "\ufeff/nope\r\nFirst\r\nSecond\r\nY\r\n"
+    done = run_mm(project, "--plain", "-config", agent_file(project, model, lsp=TY), stdin=lines)
+    assert re.search(r"no command /nope.*no such model.*denied", done.stdout, re.DOTALL)
+    assert ([file.name for file in project.iterdir()], done.returncode) == (["a"], 1)
