@@ -1,7 +1,8 @@
 """References and a rename of random symbols of real projects, each as the very first call of a new `mm lsp`.
 
 The judge is the project's own build. A rename is right if the build has no new fault afterwards. References are right
-if they name every line of code that this rename had to change. Prints one JSON line for each symbol, then the counts.
+if they name every line of code that this rename had to change; or, where it took overrides along, every such line
+that stops building without the symbol. Prints one JSON line for each symbol, then the counts.
 """
 
 from __future__ import annotations
@@ -64,6 +65,18 @@ class Trial:
         result = json.loads(self._run("mm", "lsp", action, *place, "--json", *more).stdout)
         return {"status": "done", "partial": [], "s": round(time.perf_counter() - start, 1)} | result
 
+    def _true_uses(self, pick: Pick, rename: Json) -> set[tuple[str, int]]:
+        changed = _changed_lines(rename)
+        if sum(bool(re.match(self._sample.declarations["method"], line)) for line in changed.values()) < 2:
+            return set(changed)
+        # The rename took other methods along, whose uses are not this one's. Take this one away and ask the build.
+        self._reset()
+        lines = (self._root / pick.path).read_text().split("\n")
+        lines[pick.line - 1] = re.sub(rf"\b{pick.name}\b", "takenAway", lines[pick.line - 1])
+        (self._root / pick.path).write_text("\n".join(lines))
+        faults = "\n".join(self._faults())
+        return {(path, line) for path, line in changed if re.search(rf"{re.escape(path)}[:(]{line}\b", faults)}
+
     def run(self, pick: Pick) -> Json:
         references = self._ask("references", pick)
         rename = self._ask("rename", pick, "--new-name", f"{pick.name}Zq", "--apply")
@@ -74,7 +87,7 @@ class Trial:
         compiles = len([fault for fault in faults if not fault.startswith("FAILED")]) <= self._faults_before
         mention_matters = broke and compiles and "mention(s) left" in rename["text"]
         listed = {(place["path"], place["line"]) for place in references.get("data", {}).get("locations", ())}
-        missed = sorted(_changed_lines(rename) - listed) if applied else []
+        missed = sorted(self._true_uses(pick, rename) - listed) if applied else []
         return {
             "references": _grade(references, wrong=bool(missed)),
             "rename": "a listed mention matters" if mention_matters else _grade(rename, wrong=broke),
@@ -91,9 +104,9 @@ class Trial:
         }
 
 
-def _changed_lines(rename: Json) -> set[tuple[str, int]]:
+def _changed_lines(rename: Json) -> dict[tuple[str, int], str]:
     return {
-        (file["path"], number)
+        (file["path"], number): old
         for file in rename["data"]["change"]["files"]
         for number, (old, new) in enumerate(zip(file["before"].split("\n"), file["after"].split("\n"), strict=False), 1)
         if old != new and not _COMMENT.match(old)

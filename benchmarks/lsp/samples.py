@@ -61,7 +61,7 @@ SAMPLES = {
         "goldmark",
         "[a-z]*/**/*.go",
         {"method": r"func \(.*?\) (\w+)\(", "type": r"type (\w+) ", "function": r"func (?!Test|init)(\w+)\("},
-        "go vet ./... || echo error",
+        "go test -vet=off -gcflags=-e -run NONE ./... 2>&1 | grep '\\.go:' | sed 's/$/ error/'",
     ),
     "typescript-language-server": _RXJS,
     "typescript": _RXJS,

@@ -3,7 +3,7 @@
 import os
 import shutil
 from collections.abc import Iterable, Sequence
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import Path
 from typing import Any, Literal
 
@@ -94,6 +94,7 @@ class Entry(Options, frozen=True, kw_only=True):
         return next(filter(None, (shutil.which(name, path=self.env.get("PATH")) for name in names)), None)
 
 
+@lru_cache(maxsize=4096)
 def extension(path: str) -> str:
     return os.path.splitext(path)[1].lower()
 

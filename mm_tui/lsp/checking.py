@@ -78,8 +78,10 @@ async def _affected(inquiry: Inquiry, change: ChangeSet) -> tuple[list[str], lis
     _lay_before(inquiry, change)
     users: set[str] = set()
     try:
-        for file in files:
-            users |= await dependents(inquiry, change, file, has_outline=not _is_unseen(inquiry, file.path))
+        for word in change.renames or ():  # uses that it missed, and names that it now collides with
+            users.update(await inquiry.in_code(word, like=files[0].path) if files else ())
+        for file in (file for file in files if file.moved_to or not change.renames):
+            users |= await dependents(inquiry, file, has_outline=not _is_unseen(inquiry, file.path))
     except ToolError as error:
         inquiry.raise_if_restarted(error)
         return [], [str(error)]

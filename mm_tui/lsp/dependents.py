@@ -7,7 +7,7 @@ from mm_tui.lsp.inquiry import Inquiry
 from mm_tui.lsp.outline import CALLABLE_KINDS, enclosing, outline
 from mm_tui.lsp.syntax import syntax_of
 from mm_tui.lsp.uses import references
-from mm_tui.values.changes import ChangeSet, FileChange
+from mm_tui.values.changes import FileChange
 from mm_tui.values.code import Symbol
 from mm_tui.workspace.diff import hunks
 
@@ -29,30 +29,26 @@ def module_name(path: str) -> str:
     return folders[-1] if stem in ("__init__", "index", "mod") and folders else stem or name
 
 
-async def dependents(inquiry: Inquiry, change: ChangeSet, file: FileChange, *, has_outline: bool) -> set[str]:
+async def dependents(inquiry: Inquiry, file: FileChange, *, has_outline: bool) -> set[str]:
     """The servers must see the files as they were before the change."""
-    if _stars(file.before) - _stars(file.after):
-        return set(filter(inquiry.pool.entry_for(file.path).serves, inquiry.shelf.stamps))  # any name may be gone
+    if _stars(file.before) - _stars(file.after):  # any name may be gone
+        return set(filter(inquiry.pool.entry_for(file.path).serves, inquiry.shelf.stamps))
     found: set[str] = set()
     # Each importer of a default export picks a name of its own. A module's name may stand in a string.
     if None in (file.before, file.after) or file.moved_to or "export default" in (file.before or ""):
         found.update(await inquiry.files_with(module_name(file.path), like=file.path))
+    known = await _outline(inquiry, file.path) if file.before and has_outline else []
     words: set[str] = set()
     symbols: set[Symbol] = set()
-    if change.renames:
-        words.update(change.renames)  # uses that it missed, and names that it now collides with
-    else:
-        known = await _outline(inquiry, file.path) if file.before and has_outline else []
-        keywords = set(syntax_of(file.path).keywords.split())
-        for hunk in hunks(file):
-            first = hunk.first_line + 1
-            # An insertion belongs to the symbols around both of its neighbours.
-            lines = range(first, first + len(hunk.old)) if hunk.old else range(first - 1, first + 1)
-            touched = [_touched(known, line) for line in lines]
-            symbols.update(symbol for found in touched for symbol in found)
-            if not all(found and found[0].kind in CALLABLE_KINDS for found in touched):
-                words.update(_loose_names("\n".join(hunk.old), "\n".join(hunk.new)) - keywords)
-    for word in words:
+    for hunk in hunks(file):
+        first = hunk.first_line + 1
+        # An insertion belongs to the symbols around both of its neighbours.
+        lines = range(first, first + len(hunk.old)) if hunk.old else range(first - 1, first + 1)
+        touched = [_touched(known, line) for line in lines]
+        symbols.update(symbol for around in touched for symbol in around)
+        if not all(around and around[0].kind in CALLABLE_KINDS for around in touched):
+            words |= _loose_names("\n".join(hunk.old), "\n".join(hunk.new))
+    for word in words.difference(syntax_of(file.path).keywords.split()):
         found.update(await inquiry.in_code(word, like=file.path))
     for symbol in (symbol for symbol in symbols if _NAME.fullmatch(symbol.name)):
         found |= await (_users_of_member if symbol.container else _users_by_any_name)(inquiry, symbol)

@@ -80,13 +80,11 @@ class Documents:
         self._open: dict[str, _Document] = {}
         self._versions = itertools.count(1)
         self._seen = shelf.stamps
+        self.uri = lru_cache(maxsize=KEPT_SOURCES)(lambda path: shelf.project.file(path).as_uri())
         self.last_change = 0
         """A document with a lower version was sent before the text of some file changed."""
         self.just_changed: list[str] = []
         """The open documents whose text the last `align` changed."""
-
-    def uri(self, path: str) -> str:
-        return self._shelf.project.file(path).as_uri()
 
     def version(self, path: str) -> int | None:
         return self._open[path].version if path in self._open else None

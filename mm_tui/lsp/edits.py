@@ -88,7 +88,8 @@ class Draft:
     def _edit(self, path: str, items: list[Json]) -> None:
         file = self._existing(path)
         text = file.after or ""
-        source = Source(path, text)
+        known = self._inquiry.shelf.source(path)
+        source = known if known and known.content == text else Source(path, text)
         edits = []
         for item in items:
             _, start, end = source.span_of(item["range"])

@@ -66,6 +66,7 @@ class Inquiry:
         self.servers: dict[Key, Server] = {}
         self._aligned: set[Key] = set()
         self._doubts: list[str] = []
+        self._searched: dict[str, list[str]] = {}
 
     @property
     def doubts(self) -> tuple[str, ...]:
@@ -116,6 +117,7 @@ class Inquiry:
                 raise ServerError(f"one question starts at most {MAX_SERVERS} servers; give a path to narrow it")
             server = self.servers[key] = await self.pool.server(entry, key[1])
             self._aligned.add(key)
+            self._searched.clear()  # a new root may have widened the files in view
             if entry.ready_after_diagnostics:  # its index has the old places until it has built these again
                 await each(server.documents.just_changed, lambda changed: raw_diagnostics(server, changed))
         return self.servers[key]
@@ -179,13 +181,18 @@ class Inquiry:
             self.doubt(error)
         return None
 
+    async def _holders(self, word: str) -> list[str]:
+        if word not in self._searched:
+            self._searched[word] = await asyncio.to_thread(self.pool.sources.containing, word)
+        return self._searched[word]
+
     async def files_with(self, word: str, like: str | None = None) -> list[str]:
         """The source files that hold a word; with `like`, those in the language of that file."""
-        found = await asyncio.to_thread(self.pool.sources.containing, word)
+        found = await self._holders(word)
         overlay = self.shelf.overlay
         found = [path for path in found if path not in overlay]
         found += [path for path, source in overlay.items() if word_pattern(word).search(source.content)]
-        return [path for path in found if (self.pool.entry_for(like).serves(path) if like else self.pool.serves(path))]
+        return list(filter(self.pool.entry_for(like).serves if like else self.pool.serves, found))
 
     async def in_code(self, word: str, like: str | None = None) -> dict[str, list[Span]]:
         """Where a word stands outside comments and strings, by file."""
@@ -200,7 +207,7 @@ class Inquiry:
     async def in_neighbours(self, word: str, like: str) -> list[Span]:
         """Where a word stands in code that may use the symbols of that file, and that its server does not read."""
         neighbours = self.pool.entry_for(like).neighbours
-        paths = await asyncio.to_thread(self.pool.sources.containing, word) if neighbours else []
+        paths = await self._holders(word) if neighbours else []
         return [span for path in paths if extension(path) in neighbours for span in self.source(path).in_code(word)]
 
     async def files_matching(self, fragment: str) -> list[str]:

@@ -14,11 +14,11 @@ from mm_tui.lsp.catalogue import Entry, extension
 from mm_tui.lsp.dialects import Site, dialect_of
 from mm_tui.lsp.documents import Shelf
 from mm_tui.lsp.server import Restarted, Server
+from mm_tui.lsp.watching import WatchedSources
 from mm_tui.values.code import ServerStatus
 from mm_tui.values.errors import ServerError, ToolError
 from mm_tui.workspace.index import FileIndex
 from mm_tui.workspace.project import is_outside
-from mm_tui.workspace.sources import Sources
 from mm_tui.workspace.workspace import Workspace
 
 _LONGEST_BACK_OFF = 60
@@ -51,7 +51,7 @@ class Pool:
         self._empty = asyncio.Event()
         self._empty.set()
         self._choose_entries()
-        self.sources = Sources(self.project, workspace.index, self._is_watched)
+        self.sources = WatchedSources(self.project, workspace.index, self._is_watched)
 
     def _choose_entries(self) -> None:
         named = self.config.servers is not None
@@ -196,7 +196,7 @@ class Pool:
     async def server(self, entry: Entry, root: Path) -> Server:
         """Started, and up to date with the disk and the overlay."""
         if self.sources.index.top.is_relative_to(root) and self.sources.index.top != root:
-            self.sources = Sources(self.project, FileIndex(self.project, root), self._is_watched)
+            self.sources = WatchedSources(self.project, FileIndex(self.project, root), self._is_watched)
             await self._look_at_disk()
         key = entry.name, root
         while True:

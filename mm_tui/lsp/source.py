@@ -53,7 +53,7 @@ class Source(Text):
 
     def offset_of(self, position: Json) -> int:
         line, units = int(position["line"]), max(0, int(position["character"]))
-        if not (text := self.line(line)).isascii():
+        if not self.content.isascii() and not (text := self.line(line)).isascii():
             units = len(text.encode("utf-16-le", "replace")[: 2 * units].decode("utf-16-le", "replace"))
         return self.offset(line, units)
 

@@ -6,6 +6,7 @@ import json
 import pytest
 
 from mm_tui.agent import checks
+from mm_tui.lsp.watching import MANY_FILES
 from tests.support.lsp import PY, TS, Asker, heard, scripted
 from tests.support.model import call, calls
 from tests.support.projects import lay
@@ -89,6 +90,17 @@ async def test_edits_made_by_the_shell_are_seen(project, server):
         await mm.lsp("rename", "greet", new_name="hello")
     assert (project / "lib.py").read_text() == "#\n#\ndef hello():\n    return 1\n"
     assert (project / "more.py").read_text() == PY["app.py"].replace("greet", "hello")
+
+
+async def test_a_write_is_seen_in_a_project_that_is_large_enough_to_be_watched(project):
+    filler = {f"more/notes{number}.txt": "" for number in range(MANY_FILES)}
+    async with Asker(project, PY | filler) as mm:
+        for path in ("app.py", "new/folder/user.py"):
+            for calls_made in range(5):
+                lay(project, {path: "from lib import greet\n" + "greet()\n" * calls_made})
+                await asyncio.sleep(0.03)  # a stamp younger than the clock's tick counts as changed anyway
+                for _ in range(2):
+                    assert sum(p.startswith(path) for p in await mm.places("references", "greet")) == calls_made + 1
 
 
 async def test_a_time_out_does_not_look_like_a_clean_file(project):
