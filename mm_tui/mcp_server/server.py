@@ -1,6 +1,7 @@
 """`mm mcp`: the lsp tool for other agents, over MCP on stdio."""
 
 import asyncio
+import gc
 import sys
 from importlib import import_module
 
@@ -16,8 +17,21 @@ async def serve(settings: Settings) -> int:
             print(printable(f"[warning: {warning}]"), file=sys.stderr)
         # The SDK takes as long to load as a language server takes to boot, so they do that side by side.
         agent.prewarm()
-        await asyncio.to_thread(import_module, "mm_tui.mcp_server.protocol")
+        await _load_sdk()
         from mm_tui.mcp_server.protocol import speak
 
         await speak(agent)
     return 0
+
+
+async def _load_sdk() -> None:
+    """In a thread that gives way at once, or each step of the server's start would wait 5 ms for its turn."""
+    interval = sys.getswitchinterval()
+    sys.setswitchinterval(0.0001)
+    gc.disable()
+    try:
+        await asyncio.to_thread(import_module, "mm_tui.mcp_server.protocol")
+    finally:
+        gc.freeze()
+        gc.enable()
+        sys.setswitchinterval(interval)

@@ -65,8 +65,8 @@ BREAKING = {
         {"lib.go": "package demo\n\ntype Shape interface {\n\tArea()\n}\n\nfunc Draw(Shape) {}\n"}
         | GO_MOD
         | {
-            "app/app.go": 'package app\n\nimport "demo"\n\ntype C struct{}\n\n"
-            "func (C) Area() {}\n\nfunc F() { demo.Draw(C{}) }\n'
+            "app/app.go": 'package app\n\nimport "demo"\n\ntype C struct{}\n\n'
+            "func (C) Area() {}\n\nfunc F() { demo.Draw(C{}) }\n"
         },
         "\tArea()\n",
         "\tArea()\n\tEdge()\n",
