@@ -114,7 +114,6 @@ class History:
                 self.notes.append(f"[The user changed files: {record.change.title}]")
 
     def _close_calls(self) -> None:
-        """Results go in the order of their calls, since some chat templates have no ids to match them by."""
         if self._open_calls:
             self.messages += [result or ToolMessage(id_, INTERRUPTED) for id_, result in self._open_calls.items()]
             self._open_calls = {}

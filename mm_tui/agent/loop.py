@@ -12,7 +12,7 @@ from mm_tui.agent.compaction import Compactor
 from mm_tui.agent.history import History
 from mm_tui.agent.hooks import Hooks
 from mm_tui.agent.jobs import NOT_RUN
-from mm_tui.agent.records import Rewound
+from mm_tui.agent.records import OwnCall, Rewound
 from mm_tui.agent.repetition import RepeatedCalls, RepeatedWords
 from mm_tui.providers.base import Model, Request
 from mm_tui.values.errors import ContextOverflow, MmError
@@ -43,23 +43,24 @@ class Turn(Struct, kw_only=True):
     _words: RepeatedWords = field(default_factory=RepeatedWords)
     _results: list[tuple[ToolCall, ToolResult]] = field(default_factory=list)
     _tokens: int = 0
+    _start: int = 0
 
     async def run(self, prompt: UserMessage) -> TurnEnded:
         """Cancelling the task ends the turn in good order. Raises `MmError` if the model fails."""
-        start = len(self.history.records)
+        self._start = len(self.history.records)
         try:
             await self._enter(prompt)
             return self._ending(await self._steps())
         except asyncio.CancelledError:
-            return self._ending("cancelled", handed_back=self._break_off(start, keep_words=False))
+            return self._ending("cancelled", handed_back=self._break_off(keep_words=False))
         except MmError:
-            self._break_off(start, keep_words=True)
+            self._break_off(keep_words=True)
             raise
 
-    def _break_off(self, start: int, *, keep_words: bool) -> bool:
+    def _break_off(self, *, keep_words: bool) -> bool:
         """Whether the turn left the history, as it does if nothing came of it."""
         self._said.append(cut_off := "".join(self._streamed))
-        prompts = sum(isinstance(record, UserMessage) for record in self.history.records[start:])
+        prompts = sum(isinstance(record, UserMessage) for record in self.history.records[self._start :])
         if prompts > 1 or any(result != NOT_RUN for _, result in self._results) or (keep_words and cut_off):
             for call_id in self.history.unanswered_calls:
                 self.history.add(ToolMessage(call_id, NOT_RUN))
@@ -67,7 +68,7 @@ class Turn(Struct, kw_only=True):
                 self.history.add(Reply(cut_off, stop_reason="cancelled"))
             return False
         if prompts:
-            self.history.add(Rewound(start))
+            self.history.add(Rewound(self._start))
         return True
 
     async def _steps(self) -> StopReason:
@@ -139,7 +140,8 @@ class Turn(Struct, kw_only=True):
         await self.audience.emit(Notice(text, "warning"))
 
     def _ending(self, stop_reason: StopReason, *, handed_back: bool = False) -> TurnEnded:
-        data = [result.data for _, result in self._results]
+        records = self.history.records[self._start :]  # these hold what other agents did, too
+        data = [record.result.data for record in records if isinstance(record, ToolMessage | OwnCall)]
         applied = [item.change for item in data if isinstance(item, Changed) and item.applied]
         recap = Recap(
             commands=sum(isinstance(item, Ran) for item in data),

@@ -23,7 +23,7 @@ from mm_tui.api import choice
 from mm_tui.api.prompts import user_message
 from mm_tui.api.wiring import Parts
 from mm_tui.config.loading import Settings, load
-from mm_tui.config.schema import Mode
+from mm_tui.config.schema import Config, Mode
 from mm_tui.providers.base import Model
 from mm_tui.providers.models import open_model
 from mm_tui.tools.base import Progress
@@ -71,7 +71,11 @@ class Agent:
         delegate = self._delegate if self.depth < MAX_DEPTH else None
         self.parts: Parts = Parts(config, caller.parts if caller else None, self._hook_basics, delegate, tools)
         self.warnings = self.parts.warnings
-        self.model: Model | None = open_model(self.config, self.cwd, self.parts.workspace.children)
+        # With provider: local, a second model of the same name would be a second server.
+        self._borrowed_model = caller.model if caller and _have_same_model(caller.config, self.config) else None
+        self.model: Model | None = self._borrowed_model or open_model(
+            self.config, self.cwd, self.parts.workspace.children
+        )
         self.history = self._open(resume)
         self._turn: asyncio.Task[Any] | None = None
         self._turn_emit: Emit = ignore
@@ -94,7 +98,7 @@ class Agent:
         await asyncio.gather(*self._background, return_exceptions=True)
         try:
             await self._end_conversation()
-            if self.model:
+            if self.model and self.model is not self._borrowed_model:
                 await self.model.close()
         finally:
             await self.parts.close()
@@ -315,6 +319,11 @@ class Agent:
         from mm_tui.api.delegation import delegate
 
         return await delegate(self, name, task, progress, self._turn_emit)
+
+
+def _have_same_model(one: Config, other: Config) -> bool:
+    keys = ("provider", "model", "base_url", "api_key_env", "context_window", "sampling", "trace")
+    return all(getattr(one, key) == getattr(other, key) for key in keys)
 
 
 def _as_ask(on_permission: OnPermission) -> Ask:

@@ -45,7 +45,12 @@ async def delegate(caller: Agent, name: str, task: str, progress: Progress, emit
         for warning in other.warnings:
             if warning not in caller.warnings:
                 await emit(events.Notice(warning, "warning"))
-        ending = await other.complete(task, on_event=hear)
+        pool = caller.parts.pool
+        pool.may_read = other.parts.permissions.may_read  # its own deny rules hold for the shared servers too
+        try:
+            ending = await other.complete("", pasted=task, on_event=hear)  # only the user attaches files
+        finally:
+            pool.may_read = caller.parts.permissions.may_read
     answer = next((text for text in reversed(said) if text.strip()), f"{name} said nothing")
     if ending.stop_reason == "end_turn":
         return ToolResult(answer)

@@ -19,6 +19,12 @@ MAX_DEPTH = 50
 _NULL = "tag:yaml.org,2002:null"
 _JSON_TAGS = [f"tag:yaml.org,2002:{name}" for name in ("null", "bool", "int", "float")]
 _STRICT_SECTIONS = ("rules", "hooks")  # a misspelt guard must not be skipped
+_MENDS = {
+    b"\t": "indent with spaces, not tabs",
+    "\xa0".encode(): "replace the no-break spaces, which come with text from the web",
+    b"```": "remove the lines of ``` around it",
+    b"": "check the indentation, colons and quotes",
+}
 Keys = tuple[str, ...]
 Pair = tuple[yaml.Node, yaml.Node]
 
@@ -52,8 +58,8 @@ class FileReader:
         except yaml.MarkedYAMLError as error:
             mark = error.problem_mark or error.context_mark
             line = mark.line if mark else 0
-            text = [*content.splitlines(), b"", b""][line]
-            mend = "indent with spaces, not tabs" if b"\t" in text else "check the indentation, colons and quotes"
+            nearby = b"".join(content.splitlines()[max(0, line - 1) : line + 1])
+            mend = next(mend for sign, mend in _MENDS.items() if sign in nearby)
             raise UsageError(f"{self._label}:{line + 1}: not valid YAML ({error.problem}); {mend}") from None
         except yaml.reader.ReaderError as error:
             line = content[: error.position].count(b"\n")

@@ -1,7 +1,7 @@
 """Turns a conversation, whichever models made it, into the bytes of a request."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import takewhile
 
 from msgspec.structs import replace
@@ -42,8 +42,8 @@ class Encoder:
         """A reply's reasoning goes back only to its `origin`, and not if its keepsake is among the `stale` ones."""
         self._wire, self._preset, self._fields, self._origin, self._stale = wire, preset, fields, origin, stale
         self._sent: Request | None = None
-        self._head = b""
-        self._items: list[bytes] = []
+        self._body = bytearray()
+        """All but the closing brackets."""
         self._in_words = self._user_may_speak = False
         self.call_ids: set[str] = set()
 
@@ -52,9 +52,13 @@ class Encoder:
         if not done or isinstance(dig(request.messages, done), ToolMessage):
             done = 0
             self._open(request)
-        self._items += [dumps(item).encode() for item in self._encoded(request.messages[done:])]
+        self._append(self._encoded(request.messages[done:]))
         self._sent = snapshot(request)
-        return b"".join((self._head, b",".join(self._items), b"]}"))
+        return b"".join((self._body, b"]}"))
+
+    def _append(self, items: Iterable[Json]) -> None:
+        for item in items:
+            self._body += (b"" if self._body.endswith(b"[") else b",") + dumps(item).encode()
 
     def _open(self, request: Request) -> None:
         system, tools = request.system, request.tools
@@ -64,8 +68,8 @@ class Encoder:
         self._in_words, self._user_may_speak = not tools, True
         fields, items = self._wire.opening(system, tools)
         fields = {key: value for key, value in (fields | self._fields).items() if key != self._wire.HISTORY_FIELD}
-        self._head = dumps(fields | {self._wire.HISTORY_FIELD: []}).removesuffix("]}").encode()
-        self._items = [dumps(item).encode() for item in items]
+        self._body = bytearray(dumps(fields | {self._wire.HISTORY_FIELD: []}).removesuffix("]}").encode())
+        self._append(items)
 
     def _encoded(self, messages: Sequence[Message]) -> Iterator[Json]:
         for index, message in enumerate(messages):

@@ -32,10 +32,10 @@ class WriteFile(Tool[WriteArguments]):
             raise ToolError("path must name a file; the folders on its way are made")
         path = self.project.path_of(arguments.path)
         before, after = await self.context.read(path, staged), encodable(arguments.content)
-        if before and path not in staged:
+        if current := await self.context.read(path, {}) if path in staged else before:
             if path not in self.context.known:
                 raise ToolError(f"{path} exists; read it before replacing it, or use edit_file")
-            if self.context.known[path] != hash(before):
+            if self.context.known[path] != hash(current):
                 raise ToolError(f"{path} changed since you read it; read it again")
         if before:
             text = retyped(before.removeprefix(BOM), after.removeprefix(BOM), "")

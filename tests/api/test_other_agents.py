@@ -23,7 +23,8 @@ def team(project, converse):
 
 async def test_it_has_its_own_context_and_only_its_last_words_come_back(team, project, model):
     talk = team("system: You help.")
-    await talk.turn(DELEGATE, WRITE, say("I wrote a."), say("Good."), prompt="Private", answers=[True])
+    ending = await talk.turn(DELEGATE, WRITE, say("I wrote a."), say("Good."), prompt="Private", answers=[True])
+    assert (ending.text, ending.recap.files_changed) == ("Good.", 1)
     system, task = model.requests[1]["messages"]
     assert (system["content"][:9], task["content"]) == ("You help.", "Do it")
     assert [message["content"] for message in model.requests[3]["messages"][3:]] == ["I wrote a."]
@@ -48,6 +49,13 @@ async def test_it_has_no_right_that_its_caller_or_its_own_file_lacks(team, proje
     await team(helper, **caller).turn(DELEGATE, WRITE)
     assert model.requests[2]["messages"][-1]["content"].startswith("denied")
     assert contents(project) == {}
+
+
+async def test_a_task_cannot_attach_a_file_from_outside(team, project):
+    lay(project.parent, {"private": ""})
+    talk = team()
+    await talk.turn(call("agent", name="helper", task="Read @../private"), call("read_file", path="../private"))
+    assert "outside the project" in talk.questions[0].caution
 
 
 async def test_its_key_is_hidden_from_the_callers_commands(team, monkeypatch):

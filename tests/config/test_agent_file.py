@@ -59,6 +59,8 @@ def test_every_ordinary_way_of_saving_reads_the_same(read, saved):
     [
         ("model: a\npermissions: alow", "my.yaml:2: permissions: 'alow' is not one of .*did you mean allow"),
         ("lsp:\n\tprewarm: true", "my.yaml:2: not valid YAML .*indent with spaces"),
+        ("model:\xa0a\ntheme: b", "replace the no-break spaces"),
+        ("```yaml\nmodel: a\n```", "remove the lines of ```"),
         ("maxTurns: 0", "my.yaml:1: maxTurns: expected a whole number above 0"),
         ("lsp: {idleTimeout: inf}", "lsp.idleTimeout: expected a number above 0"),
         ("contextWindow: 32k", "in digits alone, not '32k'"),

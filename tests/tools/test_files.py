@@ -74,6 +74,8 @@ async def test_a_file_is_replaced_only_as_the_model_last_saw_it(talk, project):
     write = call("write_file", path="a", content="mine")
     lay(project, {"a": "theirs"})
     assert "read it before replacing it" in (await talk.result(write)).text
+    touch = call("edit_file", path="a", old_text="the", new_text="")
+    assert "read it before replacing it" in (await talk.results(touch, write))[1].text
     await talk.result(call("read_file", path="a"))
     lay(project, {"a": "theirs, later"})
     assert "changed since you read it" in (await talk.result(write)).text

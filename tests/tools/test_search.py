@@ -37,6 +37,8 @@ def find(request, project, converse, monkeypatch, tmp_path):
         ({"pattern": "(?<=two )one"}, "1 match(es):\na.py:2  two one"),
         ({"pattern": "one", "path": "build"}, "1 match(es):\nbuild/c.py:1  one"),
         ({"pattern": "--version", "path": "src"}, "no matches in 1 file(s)"),
+        ({"pattern": "two", "path": "*.py"}, "1 match(es):\na.py:2  two one"),
+        ({"path": "src", "glob": "!src/*.ts"}, "no files"),
         ({"glob": "src/**"}, "1 file(s):\nsrc/b.ts"),
         ({"pattern": "x", "path": "scr"}, "error: scr does not exist; did you mean src?"),
     ],

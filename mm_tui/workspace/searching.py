@@ -1,0 +1,57 @@
+"""Finds the lines that match a pattern, with ripgrep where it is installed."""
+
+import os
+import shutil
+import sys
+from collections.abc import AsyncGenerator, Iterator
+from subprocess import DEVNULL, PIPE
+
+from mm_tui.values.errors import ToolError
+from mm_tui.workspace.text import decode
+from mm_tui.workspace.workspace import Workspace
+
+_RIPGREP_OPTIONS = """--no-config --no-messages --crlf --null --line-number --with-filename --no-heading
+    --max-columns=300 --max-columns-preview""".split()
+_STAND_IN = [sys.executable, "-I", "-S", "-Wignore", os.path.join(os.path.dirname(__file__), "grep.py")]
+_POINTER_AND_NULL = 9
+
+
+async def matching_lines(
+    workspace: Workspace, pattern: str, files: list[str]
+) -> AsyncGenerator[tuple[str, int, str], None]:
+    """Each line with its path and number. The files are named one by one, so that mm alone decides what is ignored."""
+    stand_in = [*_STAND_IN, pattern]
+    ripgrep = shutil.which("rg")
+    command = [ripgrep, *_RIPGREP_OPTIONS, "--regexp", pattern, "--"] if ripgrep else stand_in
+    waiting = list(_batches(files))
+    while waiting:
+        streams = {"stdin": DEVNULL, "stdout": PIPE, "stderr": PIPE}
+        process = await workspace.children.start([*command, *waiting[0]], workspace.project.root, **streams)
+        assert process.stdout and process.stderr
+        try:
+            async for line in process.stdout:
+                path, _, rest = decode(line).rstrip("\r\n").partition("\0")
+                number, _, text = rest.partition(":")
+                if number.isdigit():
+                    yield path, int(number), text
+            complaint = await process.stderr.read()
+        finally:
+            await workspace.children.stop(process)
+        if not complaint:
+            del waiting[0]
+        elif command is stand_in:
+            raise ToolError(f"the search failed: {decode(complaint).splitlines()[-1]}")
+        else:
+            command = stand_in  # ripgrep has no look-around and no back-references
+
+
+def _batches(files: list[str]) -> Iterator[list[str]]:
+    """As many as one command line holds, even if every character takes four bytes."""
+    room = os.sysconf("SC_ARG_MAX") // 5
+    start = used = 0
+    for end, file in enumerate(files):
+        if (used := used + len(file) + _POINTER_AND_NULL) > room:
+            yield files[start:end]
+            start, used = end, len(file)
+    if files:
+        yield files[start:]
