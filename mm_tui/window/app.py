@@ -76,6 +76,7 @@ class Window(App[None], inherit_bindings=False):
         session = main.session = main.prompt.completion.session = Session(main, agent)
         session.refresh()
         gc.freeze()
+        gc.set_threshold(50_000)  # the default collects dozens of times while a long list is built
         gc.enable()
         for text in ["/resume"] * self._wants_picker + main.early_prompts:
             session.submit(text, queued=True)

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from mm_tui.values.code import ServerStatus
 from mm_tui.values.words import shorten
-from mm_tui.window.rows import Row, Run, Runs, clean, flowed, spread, tail, truncated, width_of
+from mm_tui.window.rows import BLANK, Row, Run, Runs, clean, flowed, paragraphs, spread, tail, truncated, width_of
 
 if TYPE_CHECKING:
     from mm_tui.window.main import Main
@@ -61,12 +61,15 @@ def status_row(main: "Main", width: int) -> Row:
     return Row([*left, (" " * (width - width_of(left) - width_of(right)), ""), *right], "surface")
 
 
-def hint_row(main: "Main", width: int) -> Row:
+def hint_rows(main: "Main", width: int) -> list[Row]:
     activity = _activity(main)
-    hints = flowed(_hints(main), width - width_of(activity) - 2 * bool(activity))
-    if main.flashed:
-        hints = [Row([(clean(" ".join(main.flashed[0].split())), main.flashed[1])])]
-    return Row(spread(hints[0].runs if hints else [], activity, width))
+    room = width - width_of(activity) - 2 * bool(activity)
+    rows = flowed(_hints(main), room)[: 2 if main.place == "pane" and not main.is_wide and not main.picker else 1]
+    if main.flashed:  # it takes as many rows as the hints did, so that nothing jumps
+        text, roles = main.flashed
+        said = paragraphs(" ".join(text[:600].split()), roles, room)[:3]
+        rows = said + [BLANK] * (len(rows) - len(said))
+    return [Row(spread(rows[0].runs, activity, width)), *rows[1:]]
 
 
 def _activity(main: "Main") -> Runs:

@@ -15,27 +15,44 @@ class Finder:
         self._names = [name.lower().replace("\n", " ") for name in names]
         self._all = "\n" + "\n".join(self._names) + "\n"
         self._starts = list(accumulate((len(name) + 1 for name in self._names), initial=0))
+        self._progress: dict[str, tuple[str, list[int], int]] = {}
 
     def find(self, query: str, most: int, *, shortest_first: bool = True) -> list[int]:
-        """The indices of the best names: the start of a name, then of a part, then a piece, then scattered letters."""
+        """The indices of the best names: the start of a name or of a part, then a piece, then scattered letters."""
         if not (query := query.lower().strip()):
             return list(range(min(most, len(self._names))))
         whole = re.escape(query)
-        first, *rest = (re.escape(letter) for letter in query.replace(" ", ""))
-        scattered = first + "".join(f"[^\\n{letter}]*+{letter}" for letter in rest)
+        letters = [f"[^\\n{letter}]*+{letter}" for letter in map(re.escape, query.replace(" ", ""))]
+        stretch = re.compile(re.escape(query[0]) + "".join(letters[1:])).search
+
+        def rank(index: int) -> tuple[int, int, int]:
+            match = stretch(self._names[index])
+            spread = len(match[0]) if match and query not in self._names[index] else 0
+            return spread, len(self._names[index]) * shortest_first, index
+
         found: dict[int, None] = {}
-        for tier in ([f"\n{whole}", f"/{whole}"], [whole], [scattered]):
+        for tier in (
+            {"name": f"\n{whole}", "part": f"/{whole}"},
+            {"piece": whole},
+            {"letters": "\n" + "".join(letters)},
+        ):
             if len(found) < most:
-                matches = {index: length for pattern in tier for index, length in self._matches(pattern)}
-                order = sorted(matches, key=lambda i: (matches[i], shortest_first and len(self._names[i]), i))
-                found |= dict.fromkeys(order)
+                matches = {index for kind, pattern in tier.items() for index in self._matches(kind, query, pattern)}
+                found |= dict.fromkeys(sorted(matches, key=rank))
         return list(found)[:most]
 
-    def _matches(self, pattern: str) -> list[tuple[int, int]]:
-        search, position = re.compile(pattern).search, 0
-        found: list[tuple[int, int]] = []
-        while len(found) < _CANDIDATES and (match := search(self._all, position)):
-            index = bisect_right(self._starts, match.start()) - 1
-            found.append((index, match.end() - match.start()))
-            position = self._starts[index + 1]
+    def _matches(self, kind: str, query: str, pattern: str) -> list[int]:
+        """One more letter only narrows the search, so it goes on where it stopped for the letters before."""
+        search, starts = re.compile(pattern).search, self._starts
+        earlier, found, position = self._progress.get(kind, ("", [], 0))
+        if not query.startswith(earlier):
+            found, position = [], 0
+        found = [index for index in found if search(self._all, starts[index], starts[index + 1])]
+        while len(found) < _CANDIDATES:
+            if not (match := search(self._all, position)):
+                position = len(self._all)
+                break
+            found.append(bisect_right(starts, match.start()) - 1)
+            position = starts[found[-1] + 1]
+        self._progress[kind] = query, found, position
         return found

@@ -44,14 +44,14 @@ class Main(Surface):
         self.place: Focus = "prompt"
         self.branch = ""
         self.flashed: tuple[str, str] | None = None
-        self.last_typed = 0.0
+        self.last_typed = time.monotonic()  # the command that started mm
         self.early_prompts: list[str] = []
         self._is_pane_open = False
         self._body = Container(self.conversation)
         self._status = Bar(lambda width: [bars.status_row(self, width)], edge_roles="surface")
         self._shelf = Bar(self._shelf_rows, most=MENU_ROWS + 5)
         self._field = Bar(self._field_rows, most=_PROMPT_ROWS)
-        self._hints = Bar(lambda width: [bars.hint_row(self, width)])
+        self._hints = Bar(lambda width: bars.hint_rows(self, width), most=3)
         self._shelf.on_row_clicked, self._field.on_row_clicked = self._shelf_clicked, self._field_clicked
         self._flash_timer: asyncio.TimerHandle | None = None
         self._asked_to_quit = False

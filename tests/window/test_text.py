@@ -1,5 +1,7 @@
 """Layout, Markdown, the line editor and fuzzy finding, without a screen."""
 
+import re
+
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -114,6 +116,15 @@ def test_the_cursor_is_always_drawn_once(keys):
         draft.press(key) or draft.move_vertically(-1 if key == "up" else 1)
         rows = draft.rows(8, [("> ", "")])
         assert sum(any("reverse" in roles and text for text, roles in row.runs) for row in rows) == 1
+
+
+@given(st.lists(st.text("ab/.", min_size=1, max_size=6), max_size=20), st.text("ab/", min_size=1, max_size=4))
+def test_finding_letter_by_letter_gives_what_finding_at_once_does(names, query):
+    typing = Finder(names)
+    for length in range(1, len(query) + 1):
+        found = typing.find(query[:length], 50)
+    assert found == Finder(names).find(query, 50)
+    assert set(found) == {n for n, name in enumerate(names) if re.search(".*".join(query), name)}
 
 
 def test_fuzzy_finding_puts_the_likely_name_first():

@@ -33,8 +33,8 @@ _DIFF_LINES = 1000
 class Pane(Widget):
     DEFAULT_CSS = """
     Pane { width: 9fr; height: 1fr; }
-    Pane > #tree { height: 2fr; }
-    Pane > #source { height: 3fr; }
+    Pane > #tree { height: 4fr; }
+    Pane > #source { height: 5fr; }
     """
 
     def __init__(self, session: "Session") -> None:

@@ -28,7 +28,7 @@ class KnownProblems:
     def all(self) -> list[Diagnostic]:
         """Files with errors first."""
         files = sorted(self._by_file.items(), key=lambda item: (all(p.severity != "error" for p in item[1]), item[0]))
-        return [problem for _, problems in files for problem in sorted(problems)]
+        return [problem for _, problems in files for problem in problems]
 
     @property
     def scope(self) -> str:
@@ -44,7 +44,8 @@ class KnownProblems:
     def label(self) -> str:
         """The count for the tab. None is shown for what is unknown or out of date."""
         is_known = (self._by_file or self.covers_project) and self._stale == set() and not self._checking
-        return f" {len(self.all)}" if is_known and (self.all or not self.doubts) else ""
+        total = sum(map(len, self._by_file.values()))
+        return f" {total}" if is_known and (total or not self.doubts) else ""
 
     def take(self, result: ToolResult) -> None:
         if isinstance(result.data, Problems):

@@ -50,7 +50,7 @@ class Tree(View):
     def show(self, page: Page) -> None:
         self.page.cursor, self.page = self.cursor, page
         self.reset()
-        self.relist()
+        self._list()
         self.move_to(self._first_place() if page.cursor is None else page.cursor, centred=True)
 
     def filter(self, text: str) -> None:
@@ -63,13 +63,19 @@ class Tree(View):
 
     def relist(self) -> None:
         current = self.current
-        self._visible, self._rows = list(self._walk(self.page.nodes, 0, self.page.filter.lower().split())), {}
+        self._list()
         self.cursor = next((n for n, (node, _) in enumerate(self._visible) if node is current), 0)
         self.top = min(self.top or (0, 0), (self.cursor, 0))
         self.move_to(self.cursor)
 
+    def _list(self) -> None:
+        self._visible, self._rows = list(self._walk(self.page.nodes, 0, self.page.filter.lower().split())), {}
+
     def _walk(self, nodes: list[Node], depth: int, words: list[str]) -> Iterator[tuple[Node, int]]:
         for node in nodes:
+            if not (words or node.children):
+                yield node, depth
+                continue
             missing = [word for word in words if word not in node.words.lower()]
             below = (
                 list(self._walk(node.children, depth + 1, missing))
