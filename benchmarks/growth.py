@@ -77,7 +77,8 @@ async def output(project, model):
         began, memory = time.process_time(), peak_megabytes()
         result = await agent.call("bash", {"command": "yes | head -c 2000000000"})
         spent = time.process_time() - began
-    return f"2 GB cost {spent:.1f} s of CPU and {peak_megabytes() - memory:.0f} MB, for a result of {len(result.text)} bytes"
+    grown = peak_megabytes() - memory
+    return f"2 GB cost {spent:.1f} s of CPU and {grown:.0f} MB, for a result of {len(result.text)} bytes"
 
 
 def peak_megabytes():

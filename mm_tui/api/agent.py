@@ -35,6 +35,7 @@ from mm_tui.values.results import Changed, Ran, ToolResult
 MAX_DEPTH = 2
 # Python closes an abandoned stream from the event loop, and its turn is cancelled a few steps of that later.
 _STEPS_TO_CLOSE_A_STREAM = 10
+_SECONDS_TO_CLEAN_UP = 3
 T = TypeVar("T")
 OnPermission = Callable[[Question], bool | Decision | Awaitable[bool | Decision]]
 
@@ -73,14 +74,14 @@ class Agent:
         self.warnings = self.parts.warnings
         # With provider: local, a second model of the same name would be a second server.
         self._borrowed_model = caller.model if caller and _have_same_model(caller.config, self.config) else None
-        self.model: Model | None = self._borrowed_model or open_model(
-            self.config, self.cwd, self.parts.workspace.children
-        )
+        children = self.parts.workspace.children
+        self.model: Model | None = self._borrowed_model or open_model(self.config, self.cwd, children)
         self.history = self._open(resume)
         self._turn: asyncio.Task[Any] | None = None
         self._turn_emit: Emit = ignore
         self._background: set[asyncio.Task[Any]] = set()
         self._has_begun = False
+        self._is_cancelled = False
         self._is_closed = False
 
     async def __aenter__(self) -> Self:
@@ -144,8 +145,9 @@ class Agent:
 
     def cancel(self) -> None:
         """Stop the turn, which then ends with the stop reason `cancelled`."""
-        if self._turn and not self._turn.cancelling():
-            self._turn.cancel()
+        if self._turn and not self._is_cancelled:  # a second cancel would cut short its cleaning up
+            self._is_cancelled = True
+            _cancel_until_done(self._turn)
 
     def steer(self, text: str) -> None:
         """Say something in the middle of a turn. The model hears it at its next step."""
@@ -163,10 +165,12 @@ class Agent:
             work.close()
             raise
         turn = self._turn = self._spawn(work)
+        self._is_cancelled = False
         try:
             await asyncio.wait([turn])
         except asyncio.CancelledError:
-            self.cancel()
+            if self._turn is turn:
+                self.cancel()
             await asyncio.wait([turn])
             raise
         return None if turn.cancelled() else turn.result()
@@ -174,7 +178,7 @@ class Agent:
     async def _until_free(self) -> None:
         for _ in range(_STEPS_TO_CLOSE_A_STREAM if self.is_busy else 0):
             await asyncio.sleep(0)
-        while self._turn and self.is_busy and self._turn.cancelling():
+        while self._turn and self.is_busy and self._is_cancelled:
             await asyncio.wait([self._turn])
         if self._is_closed:
             raise MmError("this agent is closed")
@@ -319,6 +323,12 @@ class Agent:
         from mm_tui.api.delegation import delegate
 
         return await delegate(self, name, task, progress, self._turn_emit)
+
+
+def _cancel_until_done(task: "asyncio.Task[Any]") -> None:
+    """While it connects, anyio cancels the task itself, and swallows a cancel that comes at the same moment."""
+    if task.cancel():
+        task.get_loop().call_later(_SECONDS_TO_CLEAN_UP, _cancel_until_done, task)
 
 
 def _have_same_model(one: Config, other: Config) -> bool:

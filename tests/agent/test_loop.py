@@ -161,3 +161,15 @@ async def test_a_model_that_repeats_its_words_is_stopped(converse):
 async def test_a_long_answer_with_similar_lines_is_no_repetition(converse):
     text = "".join(f"Step {n}: look at the file again.\n" for n in range(400)) + "=" * 6000
     assert (await converse().turn(say(text))).text == text
+
+
+async def test_a_cancel_while_the_connection_is_being_made_is_not_lost(model, converse):
+    """The HTTP client cancels its own task there, and must not take the user's cancel for its own."""
+    talk = converse()
+    model.script(*[hang()] * 60)
+    for steps in range(60):
+        turn = asyncio.create_task(talk.agent.complete("Go"))
+        for _ in range(steps + 1):
+            await asyncio.sleep(0)
+        talk.agent.cancel()
+        assert (await turn).stop_reason == "cancelled"
