@@ -9,7 +9,7 @@ import msgspec
 from mm_tui.acp.stdio import Json
 from mm_tui.agent.permissions import Decision, Question
 from mm_tui.api.wording import one_line
-from mm_tui.tools.reports import partial_lines, verdict_lines
+from mm_tui.tools.reports import partial_lines, tally, verdict_lines
 from mm_tui.values.changes import ChangeSet, Verdict
 from mm_tui.values.code import Diagnostic
 from mm_tui.values.events import CallStarted
@@ -95,15 +95,16 @@ class Card:
         if not (question := self.question):
             return [self.output]
         in_full = question.command or question.title
-        moves = [f"moves {f.path} to {f.moved_to}" for f in (self.change.changed if self.change else ()) if f.moved_to]
-        deletions = [f"deletes {f.path}" for f in (self.change.changed if self.change else ()) if f.after is None]
+        files = self.change.changed if self.change else ()
+        # Zed shows diffs without the names of their files.
+        names = tally(self.change) if self.change and (len(files) > 1 or files[0].moved_to) else []
         return [
             *([in_full] if not self.change and in_full not in self._heading()["title"] else []),
             *(["changed on disk, so this is the change as it now stands"] if question.changed_on_disk else []),
             *filter(None, [question.caution]),
             *question.remarks,
-            *moves,
-            *deletions,
+            *names,
+            *(f"deletes {file.path}" for file in files if file.after is None),
             *verdict,
             *partial_lines(question.partial),
         ]

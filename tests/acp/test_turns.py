@@ -67,7 +67,7 @@ def test_a_rename_asks_with_its_diffs_and_verdict(connect, model, project):
     editor = connect()
     editor.prompt("Rename")
     card = editor.asked()[0]["toolCall"]
-    assert card["kind"] == "edit" and "no new errors" in words_of(card)
+    assert card["kind"] == "edit" and "main.py: 2\nother.py: 2\nno new errors" in words_of(card)
     assert {item["path"]: (item["oldText"], item["newText"]) for item in card["content"][1:]} == {
         str(project / name): (GREET["python"][name], (project / name).read_text()) for name in ("main.py", "other.py")
     }
