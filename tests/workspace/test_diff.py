@@ -1,6 +1,6 @@
 import re
 
-from hypothesis import given
+from hypothesis import assume, given
 from hypothesis import strategies as st
 
 from mm_tui.values.changes import ChangeSet, Edit, FileChange, edited
@@ -36,6 +36,7 @@ def test_all_hunks_make_the_change_and_none_leave_the_file(file):
 
 @given(changes())
 def test_the_printed_diff_turns_the_old_lines_into_the_new(file):
+    assume(BOM not in (file.before, file.after))  # a mark alone may count as a line or as none
     old, new, done = bare(file.before), [], 0
     for line in unified(ChangeSet("", (file,))).split("\n")[2:]:
         if heading := re.fullmatch(r"@@ -(\d+),(\d+) \+(\d+),(\d+) @@", line):
