@@ -158,7 +158,7 @@ class Server:
         redirects = threads.redirects(project)
         conversation = redirects.get(wanted, wanted)
         for session_id, session in self.sessions.items():
-            if (session.agent.cwd, session.agent.history.id) == (project, conversation):
+            if session.agent.cwd == project and (session_id == wanted or session.agent.history.id == conversation):
                 self.sessions[wanted], session.view.session_id = self.sessions.pop(session_id), wanted
                 return session
         if any(stored.id == conversation for stored in stored_conversations(project, titles=False)):

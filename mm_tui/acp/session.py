@@ -1,9 +1,8 @@
 """One ACP session: an agent, its turns, its commands and its options."""
 
 import asyncio
-from contextlib import suppress
 
-from mm_tui.acp import threads
+from mm_tui.acp import models, threads
 from mm_tui.acp.prompts import Prompt
 from mm_tui.acp.stdio import Json, log
 from mm_tui.acp.view import View
@@ -73,10 +72,10 @@ class Session:
         model = self.agent.model
         modes = [Option(mode, mode, text) for mode, text in wording.MODES.items()]
         current = Option(model.name, model.name, model.provider) if model and model.name else _NO_MODEL
-        models = [current, *(other for other in self._other_models if other.label != current.label)]
+        menu = [current, *(other for other in self._other_models if other.label != current.label)]
         return [
             _select("mode", "Permissions", self.agent.mode, modes),
-            _select("model", "Model", current.value, models),
+            _select("model", "Model", current.value, menu),
         ]
 
     async def set_option(self, name: str, value: str) -> None:
@@ -87,8 +86,8 @@ class Session:
         if name == "mode" and value not in wording.MODES:
             raise UsageError(f"{value} is not one of {', '.join(wording.MODES)}")
         if value:
-            command, argument = commands.parse(self.agent, f"/{'permissions' if name == 'mode' else name} {value}")
-            await self._run(command, argument)
+            line = f"/permissions {value}" if name == "mode" else f"/model {models.as_argument(self.agent, value)}"
+            await self._run(*commands.parse(self.agent, line))
 
     # Turns
 
@@ -168,17 +167,9 @@ class Session:
         if self._has_commands:
             before = self.options()
             await asyncio.wait([self._inspection])
-            with suppress(MmError):
-                self._other_models = await self._models()
+            self._other_models = await models.menu(self.agent)
             if self.options() != before:
                 await self._send_options()
-
-    async def _models(self) -> list[Option]:
-        """Other servers are looked for only while the user has named none."""
-        config, model = self.agent.settings.config, self.agent.model
-        if model and (config.provider or config.base_url):
-            return [Option(name, name, model.provider) for name in await model.alternatives()]
-        return [option for option in await commands.model_options(self.agent) if option.value != "local"]
 
     async def _warn(self) -> None:
         """Few people read an editor's log. A missing language server is not worth a line in every thread."""

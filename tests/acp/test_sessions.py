@@ -79,15 +79,15 @@ def test_modes_and_the_mode_option_stay_in_step(connect, model, project):
 
 
 def test_the_model_option_lists_the_servers_models_and_switches(connect, model):
-    model.pages["/v1/models"]["data"].append({"id": "larger", "object": "model"})
+    model.pages["/v1/models"]["data"].append({"id": "mistral", "object": "model"})  # a provider's name too
     editor = connect()
     options = editor.wait_for_update("config_option_update")["configOptions"]
-    assert [option["value"] for option in options[1]["options"]] == ["scripted", "larger"]
-    answer = editor.request("session/set_config_option", sessionId=editor.session, configId="model", value="larger")
-    assert current(answer["configOptions"])["model"] == "larger"
-    assert {option["value"] for option in answer["configOptions"][1]["options"]} == {"scripted", "larger"}
+    assert [option["value"] for option in options[1]["options"]] == ["scripted", "mistral"]
+    answer = editor.request("session/set_config_option", sessionId=editor.session, configId="model", value="mistral")
+    assert current(answer["configOptions"])["model"] == "mistral"
+    assert {option["value"] for option in answer["configOptions"][1]["options"]} == {"scripted", "mistral"}
     editor.prompt("Hello")
-    assert model.requests[-1]["model"] == "larger"
+    assert model.requests[-1]["model"] == "mistral"
 
 
 def test_commands_are_announced_and_need_no_model(connect, model, project):
