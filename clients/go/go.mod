@@ -1,0 +1,3 @@
+module minime
+
+go 1.23
