@@ -4,14 +4,12 @@ import sys
 from collections.abc import Sequence
 
 from mm_tui.agent.permissions import Decision, Question, Scope
-from mm_tui.api import wording
 from mm_tui.api.commands import Option
 from mm_tui.terminal.keyboard import Keyboard
 from mm_tui.terminal.printing import Printer
 from mm_tui.tools.reports import listed, partial_lines, verdict_lines
 from mm_tui.values import events
 from mm_tui.values.changes import ChangeSet
-from mm_tui.values.results import Ran
 from mm_tui.values.words import count, printable, without_escapes
 from mm_tui.workspace.diff import size, unified
 
@@ -24,6 +22,7 @@ class Dialogue(Printer):
         super().__init__(sys.stdout, sys.stdout)
         self._keyboard = keyboard
         self._is_in_turn = False
+        self._shown_live = ""
 
     async def emit(self, event: events.Event) -> None:
         """The user's own calls show their whole result; the model's, a line."""
@@ -31,9 +30,15 @@ class Dialogue(Printer):
             case events.Prompted():
                 self._is_in_turn = True
             case events.CallOutput() if not self._is_in_turn:
-                await super().emit(events.TextDelta(without_escapes(event.text)))
+                self._shown_live += (text := without_escapes(event.text))
+                await super().emit(events.TextDelta(text))
             case events.CallEnded(result=result) if not self._is_in_turn:
-                self.line(f"   {wording.outcome(result)}" if isinstance(result.data, Ran) else result.text)
+                # Live output lacks what came in a command's last moment.
+                shown, self._shown_live = self._shown_live, ""
+                if not result.text.startswith(shown):
+                    self.line("[its output in short]")
+                await super().emit(events.TextDelta(result.text.removeprefix(shown)))
+                self.end_answer()
             case events.TurnEnded(stop_reason="cancelled"):
                 self.line("[stopped; the prompt was taken back]" if event.handed_back else "[stopped]")
                 await super().emit(event)
@@ -75,8 +80,9 @@ class Dialogue(Printer):
             answers["a"] = (f"allow {words} in this conversation", Decision(True, scope))
             answers["x"] = (f"refuse {question.tool} in this conversation", Decision(False, "tool"))
         keys = [f"{key} {words}" for key, (words, _) in answers.items()]
-        keys += ["n REASON"] * self._is_in_turn + ["d whole diff"] * (len(diff) > DIFF_LINES)
-        while (typed := await self._keyboard.answer(printable(f"Allow? {', '.join(keys)}: "))) is not None:
+        keys += ["n REASON says why"] * self._is_in_turn + ["d whole diff"] * (len(diff) > DIFF_LINES)
+        self.line(", ".join(keys))
+        while (typed := await self._keyboard.answer("Allow? ")) is not None:
             word, _, reason = typed.strip().partition(" ")
             key = {"yes": "y", "no": "n"}.get(word.lower(), word.lower())
             if key == "n":
@@ -85,6 +91,7 @@ class Dialogue(Printer):
                 return answers[key][1]
             if key == "d" and diff:
                 self.line("\n".join(diff))
+            self.line(", ".join(keys))
         self.line("")
         return Decision(False)
 

@@ -46,7 +46,7 @@ class Terminal:
         return before
 
     def answer(self, line):
-        return self.expect("Allow? ") + self.enter(line, ": ")
+        return self.enter(line, "Allow? ")
 
 
 @pytest.fixture
@@ -98,16 +98,16 @@ def test_keys_typed_ahead_answer_no_question_and_always_lasts(start, model, proj
     mm.expect("y\n")
     gate.set()
     mm.answer("yes but wait")
-    mm.expect("Allow? ")
+    assert "allow this command in this conversation" in mm.expect("Allow? ")
     assert not (project / "ran").exists()
-    assert "allow this command in this conversation" in mm.enter("a", ": ")
+    mm.type("a\r")
     mm.expect("3 command(s)")
 
 
 def test_ctrl_c_stops_a_stream_a_question_and_a_command_and_leaves_only_when_repeated(start, model, project):
     model.script(hang(say("Thinking")), call("bash", command="touch ran"))
     mm = start()
-    for line, sign in [("One", "Thinking"), ("Two", "n REASON: "), ("!echo $((6*7)); sleep 200", "42")]:
+    for line, sign in [("One", "Thinking"), ("Two", "Allow? "), ("!echo $((6*7)); sleep 200", "42")]:
         mm.enter(line)
         mm.expect(sign)
         mm.type("\x03")
@@ -189,3 +189,10 @@ def test_piped_lines_with_crlf_a_failing_model_and_no_answer(project, model):
     done = run_mm(project, "--plain", "-config", agent_file(project, model, lsp=TY), stdin=lines)
     assert re.search(r"no command /nope.*no such model.*denied", done.stdout, re.DOTALL)
     assert ([file.name for file in project.iterdir()], done.returncode) == (["a"], 1)
+
+
+@pytest.mark.parametrize("pause", [0, 0.4])
+def test_the_last_output_of_a_command_is_not_lost_or_doubled(project, model, pause):
+    line = f"!echo $((6*7)); sleep {pause}; echo $((7*7))"
+    done = run_mm(project, "--plain", "-config", agent_file(project, model, lsp=TY), stdin=line)
+    assert re.findall(r"^4\d$", done.stdout, re.MULTILINE) == ["42", "49"]
