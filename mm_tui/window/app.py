@@ -20,6 +20,7 @@ from mm_tui.config.loading import Settings
 from mm_tui.values.errors import MmError
 from mm_tui.values.words import count, encodable, printable
 from mm_tui.window import desktop, themes
+from mm_tui.window.driver import Driver
 from mm_tui.window.entries import Note
 from mm_tui.window.keys import Keymap
 from mm_tui.window.main import Main
@@ -28,6 +29,8 @@ from mm_tui.window.view import View
 
 if TYPE_CHECKING:
     from mm_tui.api.agent import Agent
+
+_MODIFIERS = ("_shift", "_control", "_alt", "_super", "_hyper", "_meta", "_lock")
 
 
 class Window(App[None], inherit_bindings=False):
@@ -38,7 +41,7 @@ class Window(App[None], inherit_bindings=False):
     def __init__(
         self, settings: Settings, reload: Callable[[], Settings], resume: str | None = None, wants_picker: bool = False
     ) -> None:
-        super().__init__(ansi_color=True)  # mm's views paint every cell themselves, in the theme's own colours
+        super().__init__(Driver, ansi_color=True)  # mm's views paint every cell themselves, in the theme's own colours
         self.settings, self._reload, self._resume, self._wants_picker = settings, reload, resume, wants_picker
         self.warnings: list[str] = []
         self.colours = themes.first_theme(settings.config.theme, self.warnings)
@@ -117,6 +120,8 @@ class Window(App[None], inherit_bindings=False):
         return None
 
     def _press(self, screen: Surface, event: events.Key) -> None:
+        if event.key.endswith(_MODIFIERS):  # some terminals report these by themselves too
+            return
         is_typed = event.is_printable and event.key != "space" and not event.key.startswith(("alt+", "ctrl+", "super+"))
         key = event.character if is_typed and event.character else event.key
         selected = self.drop_selection()

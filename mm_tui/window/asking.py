@@ -103,11 +103,12 @@ class Asker:
 
     async def _decide(self, card: Card, question: Question) -> Decision:
         main = self._main
-        if question.change and (question.own or self._was_renamed):
+        is_typing = main.place == "prompt" and bool(main.prompt.draft.text)
+        if question.change and (self._was_renamed or (question.own and not is_typing)):
             decision = await self._review(card, question)
             if decision or question.own:
                 return decision or Decision(False)
-        opens_review = bool(question.change and question.change.renames) and not self._was_renamed
+        opens_review = bool(question.change and (question.change.renames or question.own)) and not self._was_renamed
         while True:
             action = await self.choose(card, lambda: _choices(card, question), "review" if opens_review else "")
             opens_review = False

@@ -71,6 +71,8 @@ class Review(Surface):
         self._diff.edge = "│" if has_list else " "
 
     def press(self, key: str) -> None:
+        if not self._diff.lines:  # nobody can answer what has not been drawn
+            return
         self._remark = ""
         if self._new_name:
             self._type_name(key, self._new_name)

@@ -186,6 +186,16 @@ async def test_only_a_deliberate_key_overrules_an_objection(shop):
     assert "def hello" in (shop / "main.py").read_text()
 
 
+async def test_a_review_of_ones_own_does_not_open_under_a_typists_hands(shop):
+    async with opened(shop) as user:
+        await user.press(*"/rename", "space", *"greet", "space", *"hello", "enter", "w", "h")
+        user.main.last_typed = float("inf")
+        await user.sees("the question waits until you stop typing")
+        await user.type("y")
+        await user.sees("y apply")
+        assert (user.draft, "def greet" in (shop / "main.py").read_text()) == ("why", True)
+
+
 async def test_a_long_write_gets_the_whole_of_a_small_screen(shop, model):
     model.script(call("write_file", path="big.txt", content="".join(f"line {n}\n" for n in range(120))))
     async with opened(shop, model, (80, 24)) as user:

@@ -125,6 +125,14 @@ def test_a_paste_of_five_megabytes_is_folded(shop, model):
         tmux.sees("› [pasted #1: 100000 lines] and on")
 
 
+def test_input_that_is_not_utf8_and_a_modern_terminals_keys_arrive(shop, model):
+    with Tmux(shop) as tmux:
+        tmux.start_mm("-config", agent_file(shop, model))
+        shift, capital, space, shift_enter = b"\x1b[57441;2u", b"\x1b[97;2;65u", b"\x1b[32;;32u", b"\x1b[13;2u"
+        tmux.press("-H", *(f"{byte:x}" for byte in b"caf\xe9" + space + shift + capital + shift_enter + b"next"))
+        tmux.sees("› caf\ufffd A\n   next")
+
+
 def test_the_editor_takes_the_prompt_and_a_row_of_the_pane(shop, model, monkeypatch):
     editor = shop.parent / "editor"
     editor.write_text('#!/bin/sh\nfor last; do :; done\nprintf "# edited with $1\\r\\n" >> "$last"\n')
