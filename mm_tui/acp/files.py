@@ -108,10 +108,12 @@ class EditorFiles:
         disk = self._project.read(path)
         if is_outside(path) or (disk and ("\0" in disk or encodable(disk) != disk)):
             return _Look(disk, disk)
-        if disk is None or not self._reads:
+        if not self._reads:
             return _Look(disk, disk, disk or "")
         buffer = await self._buffer(path)
-        if (disk := self._project.read(path)) is None or buffer is None:
+        if (disk := self._project.read(path)) is None:  # a buffer that was never saved must not be written over
+            return _Look(None, None, None if buffer else "")
+        if buffer is None:
             return _Look(disk, disk)
         if _plain(buffer) == _plain(disk):
             self._bases[path] = _plain(disk)

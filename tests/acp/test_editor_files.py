@@ -134,6 +134,13 @@ def test_a_file_that_the_editor_keeps_to_itself_is_changed_on_disk(editor, model
     assert (project / "b.txt").read_text() == "1\n"
 
 
+def test_a_new_file_does_not_replace_a_buffer_that_was_never_saved(editor, model, project):
+    editor.buffers[project / "new.txt"] = "typed\n"
+    model.script(call("write_file", path="new.txt", content="written\n"))
+    editor.prompt("Go")
+    assert (editor.buffers[project / "new.txt"], (project / "new.txt").read_text()) == ("typed\n", "written\n")
+
+
 def test_a_rename_keeps_unsaved_lines(editor, model, project):
     lay(project, GREET["python"])
     editor.buffers[project / "other.py"] = typed = GREET["python"]["other.py"].replace("\n\n\n", "\n\n# typed\n\n")

@@ -135,3 +135,12 @@ def test_a_thread_reopened_after_new_has_still_forgotten(connect, model, project
     assert editor.text("user_message_chunk") == afterwards
     editor.prompt("More")
     assert "Before" not in str(model.requests[-1]["messages"][1:])
+
+
+def test_the_editors_http_server_gets_its_headers_and_one_that_cannot_be_used_is_named(connect, model, project):
+    http = {"type": "http", "name": "docs", "url": f"{model.url}/mcp", "headers": [{"name": "X-Team", "value": "a"}]}
+    editor = connect(opens=False)
+    editor.open(project, mcpServers=[http, http | {"type": "sse", "name": "old"}])
+    assert editor.prompt("Hello") == "end_turn"
+    assert next(headers["X-Team"] for path, headers in model.visits if path == "/v1/mcp") == "a"
+    assert "MCP server old is skipped" in editor.text() and "docs" in editor.text()

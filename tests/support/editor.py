@@ -108,6 +108,8 @@ class Editor:
 
     def read(self, request):
         file = Path(request["path"])
+        if file not in self.buffers and not file.exists():
+            raise Refused("Resource not found", -32002)
         return {"content": self.buffers[file] if file in self.buffers else file.read_bytes().decode()}
 
     def write(self, request):
