@@ -73,6 +73,8 @@ class Entry(Options, frozen=True, kw_only=True):
     """The entry that is asked what this one cannot answer."""
     neighbours: tuple[str, ...] = ()
     """Extensions of files that it does not read, though their code may use its symbols."""
+    headers: tuple[str, ...] = ()
+    """Extensions of the files that it reads as part of others."""
     unseen_code: str = ""
     """The code of the diagnostic by which it says that it does not check a file."""
     declared: bool = False

@@ -119,6 +119,7 @@
   languages: {.c: c, .h: cpp, .cc: cpp, .cpp: cpp, .cxx: cpp, .hh: cpp, .hpp: cpp, .hxx: cpp}
   rootMarkers: [compile_commands.json, compile_flags.txt, .clangd]
   install: apt install clangd, or brew install llvm
+  headers: [.h, .hh, .hpp, .hxx]
   neighbours: [.inl, .ipp, .tcc, .inc, .cu, .m, .mm]
   busyProgress: indexing
   diagnostics: push
@@ -133,13 +134,14 @@
   install: brew install jdtls, or conda install -c conda-forge jdtls
   dialect: jdtls
   neighbours: [.kt, .scala, .groovy]
-  # The quick compiler alone reaches the first answer sooner.
-  extraArgs: [--jvm-arg=-XX:TieredStopAtLevel=1]
+  extraArgs:
+    - --jvm-arg=-XX:TieredStopAtLevel=1  # the quick compiler alone reaches the first answer sooner
+    - --jvm-arg=-Djava.import.generatesMetadataFilesAtProjectRoot=false
   settings:
     java:
       symbols: {includeSourceMethodDeclarations: true}
       autobuild: {enabled: false}
-      import: {generatesMetadataFilesAtProjectRoot: false, maven: {offline: {enabled: true}}, gradle: {offline: {enabled: true}}}
+      import: {maven: {offline: {enabled: true}}, gradle: {offline: {enabled: true}}}
   untrusted:
     settings: {java: {import: {maven: {enabled: false}, gradle: {enabled: false}}}}
   readyLog: ServiceReady

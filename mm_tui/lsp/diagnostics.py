@@ -29,17 +29,22 @@ async def raw_diagnostics(server: Server, path: str) -> list[Json]:
 
 async def _pushed(server: Server, path: str) -> list[Json]:
     documents = server.documents
-    if (documents.version(path) or 0) < documents.last_change:
-        server.published.pop(path, None)
-        documents.resend(path)
-    version = documents.version(path) or 0
 
     def has_arrived() -> bool:
         published = server.published.get(path)
-        if published and published.version is None:
-            return server.entry.diagnostics != "push"
-        return bool(published and published.version is not None and published.version >= version)
+        if not published or published.version is None:
+            return bool(published) and server.entry.diagnostics != "push"
+        return published.version >= (documents.version(path) or 0)
 
+    def is_outdated() -> bool:
+        return (documents.version(path) or 0) < documents.last_change
+
+    if is_outdated() and server.entry.diagnostics == "push":
+        # clangd 22 may hang for good if a file is closed while it is being built.
+        await server.until(has_arrived, f"the diagnostics of {path}")
+    if is_outdated():
+        server.published.pop(path, None)
+        documents.resend(path)
     await server.until(has_arrived, f"the diagnostics of {path}")
     latest = None
     while (published := server.published[path]) is not latest and published.version is None:

@@ -157,9 +157,10 @@ class Documents:
             source = None
         document = self._open.get(path)
         if not source:
-            if not document:  # closing a file is what makes every server look for it on disk
+            if not document and self._entry.diagnostics != "push":  # closing it makes a server look at the disk
                 self._send_open(Source(path, ""))
-            self._close(path)
+            if path in self._open:
+                self._close(path)
             return True
         differs = not document or document.source.content != source.content
         if not document:

@@ -1,6 +1,7 @@
 """One question put to the language servers, on one state of the files, with the doubts that it meets."""
 
 import asyncio
+from collections import defaultdict
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Mapping
 from contextlib import asynccontextmanager, suppress
 from typing import TypeVar
@@ -36,7 +37,13 @@ async def inquire(pool: Pool, question: "Callable[[Inquiry], Awaitable[T]]", *, 
 async def _inquiry(pool: Pool, exclusive: bool) -> "AsyncIterator[Inquiry]":
     async with pool.access(exclusive=exclusive):
         inquiry = Inquiry(pool)
-        yield inquiry
+        try:
+            yield inquiry
+        except ServerError:
+            raise
+        except ToolError as error:  # what ails a server is often why it knows nothing of a symbol
+            ailments = [f"partial: {doubt}" for server in inquiry.servers.values() for doubt in server.doubts]
+            raise ToolError("\n".join([str(error), *ailments])) from None
         for server in inquiry.servers.values():
             pool.answered(server)
 
@@ -65,6 +72,7 @@ class Inquiry:
         self.pool, self.project, self.shelf = pool, pool.project, pool.shelf
         self.servers: dict[Key, Server] = {}
         self._aligned: set[Key] = set()
+        self._aligning: defaultdict[Key, asyncio.Lock] = defaultdict(asyncio.Lock)
         self._doubts: list[str] = []
         self._searched: dict[str, list[str]] = {}
 
@@ -113,14 +121,23 @@ class Inquiry:
         entry = entry or self.pool.entry_for(path)
         key = entry.name, self.pool.root_for(entry, path)
         if key not in self._aligned:
-            if key not in self.servers and len(self.servers) >= MAX_SERVERS:
-                raise ServerError(f"one question starts at most {MAX_SERVERS} servers; give a path to narrow it")
-            server = self.servers[key] = await self.pool.server(entry, key[1])
-            self._aligned.add(key)
-            self._searched.clear()  # a new root may have widened the files in view
-            if entry.ready_after_diagnostics:  # its index has the old places until it has built these again
-                await each(server.documents.just_changed, lambda changed: raw_diagnostics(server, changed))
+            async with self._aligning[key]:
+                if key not in self._aligned:
+                    await self._align(entry, key)
         return self.servers[key]
+
+    async def _align(self, entry: Entry, key: Key) -> None:
+        if key not in list(self._aligning)[:MAX_SERVERS]:
+            raise ServerError(f"one question starts at most {MAX_SERVERS} servers; give a path to narrow it")
+        server = self.servers[key] = await self.pool.server(entry, key[1])
+        self._searched.clear()  # a new root may have widened the files in view
+        if entry.ready_after_diagnostics:
+            # A header is closed for a moment to be built again, and a file built just then would get it from disk.
+            for header in (path for path in self.shelf.overlay if extension(path) in entry.headers):
+                await raw_diagnostics(server, header)
+            # The index has the old places until these are built again.
+            await each(server.documents.just_changed, lambda changed: raw_diagnostics(server, changed))
+        self._aligned.add(key)
 
     async def server_for(self, path: str, method: str) -> Server:
         """The file's server, or its helper if only that has the request."""

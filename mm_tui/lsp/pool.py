@@ -1,25 +1,31 @@
 """The project's language servers: one for each (server, root), started on first use and stopped when idle."""
 
+from __future__ import annotations
+
 import asyncio
 import os
 import time
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager, suppress
 from fnmatch import fnmatch
+from functools import cached_property
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from mm_tui.config.schema import LspConfig
 from mm_tui.lsp import catalogue
 from mm_tui.lsp.catalogue import Entry, extension
 from mm_tui.lsp.dialects import Site, dialect_of
-from mm_tui.lsp.documents import Shelf
-from mm_tui.lsp.server import Restarted, Server
 from mm_tui.lsp.watching import WatchedSources
 from mm_tui.values.code import ServerStatus
 from mm_tui.values.errors import ServerError, ToolError
 from mm_tui.workspace.index import FileIndex
 from mm_tui.workspace.project import is_outside
 from mm_tui.workspace.workspace import Workspace
+
+if TYPE_CHECKING:  # loaded on first use, so that a launch does not wait for them
+    from mm_tui.lsp.documents import Shelf
+    from mm_tui.lsp.server import Server
 
 _LONGEST_BACK_OFF = 60
 _LIBRARY_FOLDERS = ("node_modules", ".venv/lib/*/site-packages", "venv/lib/*/site-packages")
@@ -35,7 +41,6 @@ class Pool:
     def __init__(self, workspace: Workspace, config: LspConfig, *, trusted: bool) -> None:
         self.project, self.config = workspace.project, config
         self.workspace = workspace
-        self.shelf = Shelf(self.project)
         self.warnings: list[str] = []
         self.on_status: Callable[[], None] = lambda: None
         self.may_read: Callable[[str], bool] = lambda path: True
@@ -85,6 +90,12 @@ class Pool:
             or name in self._markers
             or any(fnmatch(name, g) for g in self._config_files)
         )
+
+    @cached_property
+    def shelf(self) -> Shelf:
+        from mm_tui.lsp.documents import Shelf
+
+        return Shelf(self.project)
 
     @property
     def trusted(self) -> bool:
@@ -216,7 +227,9 @@ class Pool:
             self._keep_awake(key)
 
     def _start(self, entry: Entry, key: Key) -> Server:
-        if (old := self._servers.get(key)) and old.failure and not isinstance(old.failure, Restarted):
+        from mm_tui.lsp.server import Server
+
+        if (old := self._servers.get(key)) and old.status.state == "failed":
             failures, last_start = self._failures.get(key, (0, 0))
             if (wait := last_start + min(2**failures, _LONGEST_BACK_OFF) - time.monotonic()) > 0 and failures:
                 raise ServerError(f"{old.failure}; it will be tried again in {wait:.0f} s")

@@ -216,6 +216,7 @@ class Server:
             self._connection.notify(method, params)
 
     def _hear(self, method: str, params: Json) -> Json:
+        self.dialect.hear(self, method, params)
         match method:
             case "workspace/configuration":
                 return [_lookup(self.entry.settings, item.get("section") or "") or None for item in params["items"]]

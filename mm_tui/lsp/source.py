@@ -14,6 +14,7 @@ from mm_tui.workspace.text import BOM, Text
 # Servers disagree on whether these end a line or take a column, so they are sent as something plain of the same length.
 _DISPUTED = re.compile("[\x85\u2028\u2029\ud800-\udfff]")
 _LONE_RETURN = re.compile("\r(?!\n)")
+_STRING_PREFIX = re.compile(r"[bfrtuBFRLU]{1,2}[\"']")
 STAND_IN = "\ufffd"
 
 
@@ -100,5 +101,8 @@ class Source(Text):
         if word not in self._occurrences:
             code, prose = self._occurrences[word] = [], []
             for match in word_pattern(word).finditer(self.content):
-                (code if self.is_code(match.start()) else prose).append(Span(self.path, *match.span()))
+                if not self.is_code(match.start()):
+                    prose.append(Span(self.path, *match.span()))
+                elif not (len(word) <= 2 and _STRING_PREFIX.match(self.content, match.start())):
+                    code.append(Span(self.path, *match.span()))
         return self._occurrences[word]

@@ -94,6 +94,10 @@ def test_comments_and_strings_come_in_order_whatever_the_text(text, suffix):
     assert bounds == sorted(bounds)
 
 
+def test_the_prefix_of_a_string_is_no_name():
+    assert [span.start for span in Source("a.py", 'f(f"{f}")').in_code("f")] == [0, 5]
+
+
 @pytest.mark.parametrize(
     ("path", "text"),
     [

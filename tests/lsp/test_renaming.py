@@ -80,6 +80,12 @@ WHOLE = {
             "app.c": '#include "lib.h"\nint main(void) { return NAME(); }\n',
         },
     ),
+    "headers that include each other": (
+        "clangd",
+        {"base.h": "#pragma once\nstruct NAME {};\n"}
+        | {f"part{n}.h": f'#include "base.h"\nvoid f{n}(NAME);\n' for n in range(6)}
+        | {f"part{n}.cc": f'#include "part{5 - n}.h"\nNAME v{n};\n' for n in range(6)},
+    ),
 }
 REFUSED = {
     "captured by a parameter": (

@@ -3,10 +3,11 @@
 A dialect is a module here with a subclass of `Dialect` named `Own`.
 """
 
-from dataclasses import dataclass
 from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING
+
+from msgspec import Struct
 
 from mm_tui.lsp.catalogue import Entry
 
@@ -15,8 +16,7 @@ if TYPE_CHECKING:
     from mm_tui.lsp.server import Server
 
 
-@dataclass(frozen=True)
-class Site:
+class Site(Struct, frozen=True):
     """Where a server is to run."""
 
     root: Path
@@ -38,6 +38,9 @@ class Dialect:
 
     def configure(self, entry: Entry, site: Site) -> Entry:
         return entry
+
+    def hear(self, server: "Server", method: str, params: "Json") -> None:
+        """Called with each of the server's notifications and requests."""
 
     async def diagnostics(self, server: "Server", path: str) -> "list[Json]":
         """In the protocol's form. Called if the entry says `diagnostics: dialect`."""

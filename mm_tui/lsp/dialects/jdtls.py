@@ -1,6 +1,7 @@
 """jdtls needs a data folder of its own and the source roots of a plain tree, and publishes without versions."""
 
 import re
+import shutil
 import socket
 from hashlib import sha256
 from pathlib import Path
@@ -19,6 +20,8 @@ if TYPE_CHECKING:
     from mm_tui.lsp.server import Server
 
 _PACKAGE = re.compile(rb"^\s*package\s+([\w.]+)\s*;", re.MULTILINE)
+_FAILED = "import-failed"
+_failed_imports: set[Path] = set()
 
 
 def _source_roots(root: Path) -> list[str]:
@@ -33,6 +36,11 @@ def _source_roots(root: Path) -> list[str]:
     return sorted(roots)
 
 
+def _data_folder(site: Site, *, is_imported: bool) -> Path:
+    """Its default is shared by all projects with the same last name."""
+    return site.state_folder / "jdtls" / sha256(bytes(site.root) + bytes([is_imported])).hexdigest()[:12]
+
+
 def _kept_offline(entry: Entry, folder: Path) -> list[str]:
     """At each start jdtls fetches the list of Gradle's versions. No setting stops that; knowing no other host does."""
     imports = entry.settings["java"]["import"]
@@ -45,17 +53,26 @@ def _kept_offline(entry: Entry, folder: Path) -> list[str]:
 
 class Own(Dialect):
     def configure(self, entry: Entry, site: Site) -> Entry:
-        built = any((site.root / marker).exists() for marker in entry.root_markers)
-        if not (built and site.trusted):
+        has_build_file = any((site.root / marker).exists() for marker in entry.root_markers)
+        is_imported = has_build_file and site.trusted and site.root not in _failed_imports
+        if not is_imported:
             project = {"sourcePaths": _source_roots(site.root)}
-            entry = entry.with_options(Options(settings={"java": {"project": project}}))
-        if built and not site.trusted:
-            entry = replace(entry, weakness="Maven and Gradle are not run before mm trust, so libraries are unknown")
-        # Its default folder is shared by all projects with the same last name.
-        data = site.state_folder / "jdtls" / sha256(bytes(site.root) + bytes([site.trusted])).hexdigest()[:12]
+            entry = entry.with_options(entry.untrusted).with_options(Options(settings={"java": {"project": project}}))
+        if has_build_file and not is_imported:
+            cause = "could not load the project offline" if site.trusted else "are not run before mm trust"
+            entry = replace(entry, weakness=f"Maven and Gradle {cause}, so libraries are unknown")
+        data = _data_folder(site, is_imported=is_imported)
+        if (data / _FAILED).exists():  # it would not try the import again
+            shutil.rmtree(data)
         entry = entry.with_options(Options(initialization_options={"settings": entry.settings}))
         own_data = () if "-data" in entry.args else ("-data", str(data))
         return replace(entry, extra_args=(*entry.extra_args, *_kept_offline(entry, data.parent), *own_data))
+
+    def hear(self, server: "Server", method: str, params: "Json") -> None:
+        if method == "language/status" and params.get("type") == "Error" and server.site.root not in _failed_imports:
+            _failed_imports.add(server.site.root)
+            (make_private(_data_folder(server.site, is_imported=True)) / _FAILED).touch()
+            server.stop()  # it now resolves nothing at all, and does better on the bare sources
 
     async def diagnostics(self, server: "Server", path: str) -> "list[Json]":
         # This command publishes before it answers.
