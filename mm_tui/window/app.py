@@ -9,7 +9,7 @@ import traceback
 from collections.abc import Callable, Coroutine, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from textual import events
 from textual.app import App
@@ -51,6 +51,7 @@ class Window(App[None], inherit_bindings=False):
         """Why the window could not go on."""
         self.resumable = ""
         self.ready = asyncio.Event()
+        self._unpainted: set[View] = set()
         self._tasks: set[asyncio.Task[None]] = set()
 
     def get_default_screen(self) -> Screen[None]:
@@ -176,6 +177,24 @@ class Window(App[None], inherit_bindings=False):
                 if isinstance(top := self.screen, Surface):
                     top.closed.set()
                 self.pop_screen()
+
+    def paint_soon(self, view: View) -> None:
+        """`Widget.refresh` would go by way of three queues and a timer, and add up to 17 ms to the echo of a key."""
+        if not self._unpainted:
+            asyncio.get_running_loop().call_soon(self._paint)
+        self._unpainted.add(view)
+
+    def _paint(self) -> None:
+        views, self._unpainted = self._unpainted, set()
+        if self.screen_stack and not self._exit:
+            try:
+                self.screen._dirty_widgets.update(views)
+                self.screen._on_timer_update()
+            except Exception as error:
+                self._handle_exception(error)
+
+    def _update_mouse_over(self, screen: Screen[Any]) -> None:
+        """Textual looks for the widget under the mouse after every frame, and nothing here changes under it."""
 
     def use_theme(self, theme: themes.Theme) -> None:
         self.colours = theme

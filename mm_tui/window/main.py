@@ -5,7 +5,6 @@ import time
 from typing import TYPE_CHECKING, Literal
 
 from textual.app import ComposeResult
-from textual.containers import Container
 
 from mm_tui.window import bars
 from mm_tui.window.conversation import Conversation
@@ -13,7 +12,7 @@ from mm_tui.window.menu import MENU_ROWS, Menu, Picker
 from mm_tui.window.prompt import MAX_PASTE, Prompt
 from mm_tui.window.rows import Row, clean, rule, truncated
 from mm_tui.window.surface import Pager, Surface
-from mm_tui.window.view import Bar
+from mm_tui.window.view import Bar, Group
 
 if TYPE_CHECKING:
     from mm_tui.window.pane.pane import Pane
@@ -28,7 +27,7 @@ _FLASH_SECONDS = 4.0
 
 class Main(Surface):
     DEFAULT_CSS = """
-    Main > Container { height: 1fr; layout: horizontal; }
+    Main > Group { height: 1fr; layout: horizontal; }
     Main #conversation { width: 11fr; height: 1fr; }
     """
 
@@ -47,7 +46,7 @@ class Main(Surface):
         self.last_typed = time.monotonic()  # the command that started mm
         self.early_prompts: list[str] = []
         self._is_pane_open = False
-        self._body = Container(self.conversation)
+        self._body = Group(self.conversation)
         self._status = Bar(lambda width: [bars.status_row(self, width)], edge_roles="surface")
         self._shelf = Bar(self._shelf_rows, most=MENU_ROWS + 5)
         self._field = Bar(self._field_rows, most=_PROMPT_ROWS)

@@ -4,7 +4,6 @@ import asyncio
 from collections.abc import Callable
 
 from textual.app import ComposeResult
-from textual.containers import Container
 
 from mm_tui.agent.permissions import Decision, Question
 from mm_tui.tools.reports import verdict_lines
@@ -16,7 +15,7 @@ from mm_tui.window.review_views import DiffView, FileList
 from mm_tui.window.rows import Row, Runs, clean, flowed, rule, spread, wrapped
 from mm_tui.window.selection import Selection
 from mm_tui.window.surface import Surface
-from mm_tui.window.view import Bar
+from mm_tui.window.view import Bar, Group
 
 _PAUSE_BEFORE_JUDGING = 0.15
 _WIDE = 100
@@ -32,7 +31,7 @@ class Review(Surface):
     """With no question, it only shows the change. `decision` stays None if the user goes back without answering."""
 
     DEFAULT_CSS = """
-    Review > Container { height: 1fr; layout: horizontal; }
+    Review > Group { height: 1fr; layout: horizontal; }
     Review #files { width: 34; height: 1fr; }
     Review #diff { width: 1fr; height: 1fr; }
     """
@@ -51,7 +50,7 @@ class Review(Surface):
 
     def compose(self) -> ComposeResult:
         yield self._bars[0]
-        yield Container(self._files, self._diff)
+        yield Group(self._files, self._diff)
         yield self._bars[1]
 
     def on_mount(self) -> None:

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 class Surface(Screen[None]):
     AUTO_FOCUS = ""
     ALLOW_SELECT = False
+    BLANK = True
 
     def __init__(self) -> None:
         super().__init__()
@@ -25,6 +26,9 @@ class Surface(Screen[None]):
     @property
     def window(self) -> "Window":
         return cast("Window", self.app)
+
+    def on_screen_resume(self) -> None:
+        self.refresh()  # its views went on changing while another screen hid them
 
     def press(self, key: str) -> None:
         raise NotImplementedError

@@ -46,6 +46,7 @@ class View(Widget):
         self._shown: list[Place] = []
         self._looks: list[_Look] = []
         self._strips: dict[_Look, Strip] = {}
+        self._all_strips: list[Strip] = []
         self._dragged: tuple[Point, Point] | None = None
         self._pressed: Point | None = None
         self._room = 0, 0
@@ -144,13 +145,13 @@ class View(Widget):
             return
         self._lay_out()
         changed = [y for y, look in enumerate(self._looks) if y >= len(before) or look != before[y]]
-        if len(changed) > self.lines // 2:
-            self.refresh()
-        elif changed:
-            self.refresh(*(Region(0, y, width, 1) for y in changed))
+        if changed:
+            self._set_dirty(Region(0, changed[0], width, changed[-1] + 1 - changed[0]))
+            self.window.paint_soon(self)
 
     def restyle(self) -> None:
         self._strips.clear()
+        self._all_strips = []
         self.refresh()
 
     def _lay_out(self) -> None:
@@ -166,6 +167,7 @@ class View(Widget):
             )
         self._looks = looks + [(BLANK, "", self.edge, (), " ")] * (self.lines - len(looks))
         self._strips = {look: self._strips[look] for look in self._looks if look in self._strips}
+        self._all_strips = []
 
     def cursor_look(self, item: int, row: int) -> tuple[str, str]:
         """The fill and the left edge of a row."""
@@ -198,7 +200,9 @@ class View(Widget):
             self._strips.clear()
             self.resized()
             self._lay_out()
-        strips = [self._strips.get(look) or self._strip(look) for look in self._looks[crop.y : crop.bottom]]
+        # Textual asks every widget for all of its rows whenever any of them paints.
+        self._all_strips = self._all_strips or [self._strips.get(look) or self._strip(look) for look in self._looks]
+        strips = self._all_strips[crop.y : crop.bottom]
         return strips if crop.width == size.width else [strip.crop(crop.x, crop.right) for strip in strips]
 
     def resized(self) -> None:
@@ -278,6 +282,12 @@ class View(Widget):
         self._dragged = None
         self.repaint()
         return "".join(pieces[1:])
+
+
+class Group(Widget):
+    """Holds views, which cover it whole."""
+
+    BLANK = True
 
 
 class Bar(View):

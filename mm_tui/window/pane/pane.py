@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from textual.app import ComposeResult
-from textual.widget import Widget
 
 from mm_tui.api import revisions
 from mm_tui.lsp.server import Server
@@ -20,7 +19,7 @@ from mm_tui.window.pane.problems import KnownProblems
 from mm_tui.window.pane.source import Source
 from mm_tui.window.pane.tree import Node, Page, Tree
 from mm_tui.window.rows import Row, Run, Runs, clean, paragraphs, rule, spread, tail
-from mm_tui.window.view import Bar
+from mm_tui.window.view import Bar, Group
 
 if TYPE_CHECKING:
     from mm_tui.window.session import Session
@@ -30,7 +29,7 @@ _RESULTS_KEPT = 50
 _DIFF_LINES = 1000
 
 
-class Pane(Widget):
+class Pane(Group):
     DEFAULT_CSS = """
     Pane { width: 9fr; height: 1fr; }
     Pane > #tree { height: 4fr; }
