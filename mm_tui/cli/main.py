@@ -6,6 +6,7 @@ import signal
 import sys
 from argparse import Namespace
 from collections.abc import Coroutine
+from io import TextIOWrapper
 from pathlib import Path
 from typing import TYPE_CHECKING, get_args
 
@@ -23,6 +24,8 @@ FAILED, WRONG_USAGE, INTERRUPTED = 1, 2, 130
 
 def main() -> None:
     gc.disable()  # importing makes no garbage, and collecting meanwhile costs a tenth of the launch
+    if isinstance(sys.stdout, TextIOWrapper):  # a locale that lacks a character must not end the run
+        sys.stdout.reconfigure(errors="replace")
     try:
         status = _dispatch(parse(sys.argv[1:]))
     except MmError as error:
