@@ -131,10 +131,6 @@ export class Agent {
     clearTimeout(timer);
   }
 
-  [Symbol.asyncDispose]() {
-    return this.close();
-  }
-
   async #newSession() {
     const params = { cwd: this.cwd, mcpServers: [], _meta: { minime: { commands: false } } };
     this.#sessionId = (await this.#request("session/new", params)).sessionId;
