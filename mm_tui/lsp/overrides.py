@@ -30,7 +30,7 @@ async def overrides_of(inquiry: Inquiry, target: Target, uses: Uses) -> tuple[li
         return [], []
     paths = {target.anchor.path, *(span.path for span in (*uses.spans, *uses.namesakes, *uses.doubtful))}
     members: dict[Span, Symbol] = {}
-    for path in sorted(paths & inquiry.shelf.stamps.keys()):
+    for path in filter(inquiry.pool.serves, sorted(paths & inquiry.shelf.stamps.keys())):
         members |= await _members(inquiry, path, target.name)
     own = next((owner for owner, member in members.items() if member == target.symbol), None)
     if not own:

@@ -12,6 +12,7 @@ from msgspec.structs import replace
 
 from mm_tui.lsp import checking
 from mm_tui.lsp.connection import Refusal
+from mm_tui.lsp.dependents import module_name
 from mm_tui.lsp.edits import Draft, ordered
 from mm_tui.lsp.inquiry import Inquiry, each
 from mm_tui.lsp.locating import Target
@@ -194,10 +195,16 @@ def _merged(first: FileChange | None, second: FileChange) -> FileChange:
 
 
 def _likely_misses(inquiry: Inquiry, target: Target, uses: Uses) -> list[str]:
-    """A place that leads nowhere, on a line that names the symbol's own module, is an import of it."""
-    module = word_pattern(target.anchor.path.rpartition("/")[2].partition(".")[0])
-    places = [inquiry.location(span) for span in sorted(uses.doubtful)]
-    missed = [p for p in places if module.search(p.source.replace(target.name, "", 1))]
+    """A place that leads nowhere is a use after all, if its line names the symbol's own module or class."""
+    module = word_pattern(module_name(target.anchor.path))
+    owner = target.symbol.container.rpartition(".")[2] if target.symbol else ""
+    qualified = (f"{owner}.", f"{owner}::") if owner else ()
+    missed = [
+        place
+        for place in map(inquiry.location, sorted(uses.doubtful))
+        if module.search(place.source.replace(target.name, "", 1))
+        or place.source.endswith(qualified, 0, place.column - 1)
+    ]
     missed += map(inquiry.location, uses.unasked[:1])
     return [f"it would miss the use at {', '.join(map(str, missed[:5]))}"] if missed else []
 

@@ -114,6 +114,11 @@ REFUSED = {
         TS | {"src/lib.ts": "class A { greet() {} }\nclass B extends A { hello() {} }\n", "src/app.ts": ""},
         "taken, at src/lib.ts:2:21",
     ),
+    "used on its class in a notebook": (
+        "ty",
+        {"lib.py": "class A:\n    def greet(self): ...\n", "app.py": "", "n.ipynb": '{"cells": ["A.greet(a)"]}'},
+        "it would miss the use at n.ipynb:1:15",
+    ),
     "used in a component": (
         "ts7",
         TS | {"src/App.vue": '<script>\nimport { greet } from "./lib";\n</script>\n'},
