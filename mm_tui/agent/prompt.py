@@ -16,18 +16,16 @@ was asked, mend the errors that an edit reports, and answer briefly."""
 
 # A small model needs a whole call for each kind of question: see benchmarks/small_model.
 _EXAMPLES = """\
-Answer questions about code by calling a tool. Examples:
+Use the lsp tool for every question about code. Examples:
 Where is load declared? -> {"name":"lsp","arguments":{"action":"definition","symbol":"load"}}
-Who calls load? Where is it used? -> {"name":"lsp","arguments":{"action":"references","symbol":"load"}}
+Who calls load? List its uses. -> {"name":"lsp","arguments":{"action":"references","symbol":"load"}}
 What does load take or return? Its signature, type or docs? -> \
 {"name":"lsp","arguments":{"action":"hover","symbol":"load"}}
 What is in db.go? Its outline? -> {"name":"lsp","arguments":{"action":"symbols","path":"db.go"}}
 Does db.go compile? Any errors in it? -> {"name":"lsp","arguments":{"action":"diagnostics","path":"db.go"}}
 Any errors in the project? -> {"name":"lsp","arguments":{"action":"diagnostics"}}
 Rename load to fetch. load should be named fetch. -> \
-{"name":"lsp","arguments":{"action":"rename","symbol":"load","new_name":"fetch"}}
-Read notes.md -> {"name":"read_file","arguments":{"path":"notes.md"}}
-Find the words "not ready" -> {"name":"search","arguments":{"pattern":"not ready"}}"""
+{"name":"lsp","arguments":{"action":"rename","symbol":"load","new_name":"fetch"}}"""
 
 
 def system_prompt(own: str, project: Path, skills: Iterable[Skill], has_lsp: bool, warnings: list[str]) -> str:

@@ -1,6 +1,5 @@
 """Events as lines of text."""
 
-from io import TextIOWrapper
 from typing import TextIO
 
 from mm_tui.api import wording
@@ -18,8 +17,6 @@ class Printer:
         self._answer, self._trail = answer, trail
         self._is_mid_line = False
         self._was_terminal = answer.isatty()
-        if isinstance(answer, TextIOWrapper):  # a locale that lacks a character must not end the turn
-            answer.reconfigure(errors="replace")
 
     def line(self, text: str) -> None:
         self.end_answer()
