@@ -65,11 +65,11 @@ class Trial:
         result = json.loads(self._run("mm", "lsp", action, *place, "--json", *more).stdout)
         return {"status": "done", "partial": [], "s": round(time.perf_counter() - start, 1)} | result
 
-    def _true_uses(self, pick: Pick, rename: Json) -> set[tuple[str, int]]:
-        changed = _changed_lines(rename)
-        if sum(bool(re.match(self._sample.declarations["method"], line)) for line in changed.values()) < 2:
-            return set(changed)
-        # The rename took other methods along, whose uses are not this one's. Take this one away and ask the build.
+    def _missed(self, pick: Pick, rename: Json, listed: set[tuple[str, int]]) -> set[tuple[str, int]]:
+        changed = _changed_lines(rename) - listed
+        if not changed or pick.kind != "method":
+            return changed
+        # The rename may have taken other methods along, whose uses are not this one's. Take it away and ask the build.
         self._reset()
         lines = (self._root / pick.path).read_text().split("\n")
         lines[pick.line - 1] = re.sub(rf"\b{pick.name}\b", "takenAway", lines[pick.line - 1])
@@ -87,7 +87,7 @@ class Trial:
         compiles = len([fault for fault in faults if not fault.startswith("FAILED")]) <= self._faults_before
         mention_matters = broke and compiles and "mention(s) left" in rename["text"]
         listed = {(place["path"], place["line"]) for place in references.get("data", {}).get("locations", ())}
-        missed = sorted(self._true_uses(pick, rename) - listed) if applied else []
+        missed = sorted(self._missed(pick, rename, listed)) if applied else []
         return {
             "references": _grade(references, wrong=bool(missed)),
             "rename": "a listed mention matters" if mention_matters else _grade(rename, wrong=broke),
@@ -104,9 +104,9 @@ class Trial:
         }
 
 
-def _changed_lines(rename: Json) -> dict[tuple[str, int], str]:
+def _changed_lines(rename: Json) -> set[tuple[str, int]]:
     return {
-        (file["path"], number): old
+        (file["path"], number)
         for file in rename["data"]["change"]["files"]
         for number, (old, new) in enumerate(zip(file["before"].split("\n"), file["after"].split("\n"), strict=False), 1)
         if old != new and not _COMMENT.match(old)

@@ -50,7 +50,13 @@ _TYPESCRIPT = {
 _RXJS = Sample("rxjs", "src/**/*.ts", _TYPESCRIPT, "tsc7 --pretty false")
 
 SAMPLES = {
-    "ty": Sample("click", "src/**/*.py", _PYTHON, f"pyright src | grep ' - error'; {_PYTEST} -k 'not pager'"),
+    "ty": Sample(
+        "click",
+        "src/**/*.py",
+        _PYTHON,
+        f"ruff check -q --isolated --select F8 --output-format concise src | sed 's/$/ error/'; "
+        f"{_PYTEST} -k 'not pager'",
+    ),
     "pyright": Sample(
         "tomlkit",
         "tomlkit/*.py",

@@ -144,6 +144,8 @@
       import: {maven: {offline: {enabled: true}}, gradle: {offline: {enabled: true}}}
   untrusted:
     settings: {java: {import: {maven: {enabled: false}, gradle: {enabled: false}}}}
+  # Without this, a name from a library leads nowhere, and might be a use of anything.
+  initializationOptions: {extendedClientCapabilities: {classFileContentsSupport: true}}
   readyLog: ServiceReady
   busyProgress: ""
   diagnostics: dialect

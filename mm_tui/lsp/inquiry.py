@@ -9,6 +9,7 @@ from typing import TypeVar
 from mm_tui.lsp.catalogue import Entry, built_in, extension
 from mm_tui.lsp.connection import Json
 from mm_tui.lsp.diagnostics import raw_diagnostics
+from mm_tui.lsp.documents import file_of_uri
 from mm_tui.lsp.pool import Key, Pool
 from mm_tui.lsp.server import Restarted, Server
 from mm_tui.lsp.source import Source, Span
@@ -71,6 +72,8 @@ class Inquiry:
     def __init__(self, pool: Pool) -> None:
         self.pool, self.project, self.shelf = pool, pool.project, pool.shelf
         self.servers: dict[Key, Server] = {}
+        self.leading_off_disk: set[Span] = set()
+        """Places that the server traced to something that is not a file, such as a class in a jar."""
         self._aligned: set[Key] = set()
         self._aligning: defaultdict[Key, asyncio.Lock] = defaultdict(asyncio.Lock)
         self._doubts: list[str] = []
@@ -172,6 +175,8 @@ class Inquiry:
             reply = await self.ask_at(span, method, **params)
             items = reply if isinstance(reply, list) else [reply] if reply else []
             spans = list(dict.fromkeys(filter(None, map(self.span_of, items))))
+            if not spans and any(not file_of_uri(str(i.get("uri", "file:/"))) for i in items if isinstance(i, dict)):
+                self.leading_off_disk.add(span)
             disputed = {s.path for s in spans if self.source(s.path).is_disputed and self.pool.serves(s.path)}
             if not await self.open(sorted(disputed)):
                 return spans

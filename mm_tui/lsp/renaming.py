@@ -30,6 +30,7 @@ from mm_tui.workspace.sources import word_pattern
 MAX_MENTIONS = 500
 _LARGEST_OTHER_FILE = 500_000
 _MAX_OTHER_FILES = 5000
+_IMPORT = re.compile(r"\s*(pub |export )?(use|import|from) ")
 
 
 @dataclasses.dataclass(frozen=True)
@@ -195,14 +196,15 @@ def _merged(first: FileChange | None, second: FileChange) -> FileChange:
 
 
 def _likely_misses(inquiry: Inquiry, target: Target, uses: Uses) -> list[str]:
-    """A place that leads nowhere is a use after all, if its line names the symbol's own module or class."""
+    """A place that leads nowhere is a use after all, if its line imports, or names the symbol's module or class."""
     module = word_pattern(module_name(target.anchor.path))
     owner = target.symbol.container.rpartition(".")[2] if target.symbol else ""
     qualified = (f"{owner}.", f"{owner}::") if owner else ()
     missed = [
         place
         for place in map(inquiry.location, sorted(uses.doubtful))
-        if module.search(place.source.replace(target.name, "", 1))
+        if (_IMPORT.match(place.source) and not target.is_member)
+        or module.search(place.source.replace(target.name, "", 1))
         or place.source.endswith(qualified, 0, place.column - 1)
     ]
     missed += map(inquiry.location, uses.unasked[:1])

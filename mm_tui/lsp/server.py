@@ -25,6 +25,7 @@ from mm_tui.workspace.processes import Children
 
 _ASK_AGAIN = (-32801, -32802)  # ContentModified, ServerCancelled
 _ATTEMPTS = 8
+_SEARCHES = ("textDocument/references", "textDocument/rename", "textDocument/implementation", "workspace/symbol")
 
 
 class Restarted(ServerError):
@@ -78,7 +79,7 @@ class Server:
         self._overdue: set[str] = set()
         self._spells = 0  # how often it has become busy
         self._announced_ready = not (entry.ready_log or entry.ready_status)
-        self._has_answered = False
+        self._has_answered = self._has_searched = False
         self._health = ""
         self._news = asyncio.Event()
         self._ending: asyncio.Task[None] | None = None
@@ -121,7 +122,7 @@ class Server:
             await self._until_ready()
             spells = self._spells
             try:
-                result = await self._connection.request(method, params, self._patience)
+                result = await self._connection.request(method, params, self._patience_for(method))
             except Refusal as refusal:
                 if refusal.code not in _ASK_AGAIN or attempt == _ATTEMPTS:
                     raise
@@ -132,6 +133,7 @@ class Server:
                 if fault := fault_in(method, result):
                     raise ServerError(f"{self.name} gave an answer to {method} that cannot be read: {fault}")
                 self._has_answered = True
+                self._has_searched |= method in _SEARCHES
                 return result
         raise ServerError(f"{self.name} keeps reloading the project; try again shortly")
 
@@ -154,6 +156,10 @@ class Server:
     def _patience(self) -> float:
         # Servers that block while they index do so in their first request.
         return self._limits.request_timeout if self._has_answered else self._limits.start_timeout
+
+    def _patience_for(self, method: str) -> float:
+        # jdtls answers about one file at once, and blocks in its first search.
+        return self._limits.start_timeout if method in _SEARCHES and not self._has_searched else self._patience
 
     def _busy_with(self) -> set[str]:
         pattern = self.entry.busy_progress

@@ -99,6 +99,8 @@ async def _is_constructor(inquiry: Inquiry, target: Target, place: Span) -> bool
 
 def _could_be(inquiry: Inquiry, target: Target, span: Span) -> bool:
     """Whether a place that leads nowhere may be a use all the same. A declaration of something else is not."""
+    if span in inquiry.leading_off_disk:
+        return False
     source = inquiry.source(span.path)
     is_argument_name = source.content.startswith("=", span.end) and not source.content.startswith("==", span.end)
     return source.follows_dot(span) or target.is_member or not is_argument_name

@@ -119,6 +119,11 @@ REFUSED = {
         {"lib.py": "class A:\n    def greet(self): ...\n", "app.py": "", "n.ipynb": '{"cells": ["A.greet(a)"]}'},
         "it would miss the use at n.ipynb:1:15",
     ),
+    "imported by a name that the server cannot follow": (
+        "ty",
+        {"app.py": "from installed_as import greet\n"},
+        "it would miss the use at app.py:1:26",
+    ),
     "used in a component": (
         "ts7",
         TS | {"src/App.vue": '<script>\nimport { greet } from "./lib";\n</script>\n'},
