@@ -25,8 +25,8 @@ async def matching_lines(
     command = [ripgrep, *_RIPGREP_OPTIONS, "--regexp", pattern, "--"] if ripgrep else stand_in
     waiting = list(_batches(files))
     while waiting:
-        streams = {"stdin": DEVNULL, "stdout": PIPE, "stderr": PIPE}
-        process = await workspace.children.start([*command, *waiting[0]], workspace.project.root, **streams)
+        words, root = [*command, *waiting[0]], workspace.project.root
+        process = await workspace.children.start(words, root, stdin=DEVNULL, stdout=PIPE, stderr=PIPE)
         assert process.stdout and process.stderr
         try:
             async for line in process.stdout:
