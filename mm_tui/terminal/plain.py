@@ -10,11 +10,10 @@ from collections.abc import Coroutine
 from contextlib import suppress
 from typing import Any, TypeVar
 
-from mm_tui.api import commands, wording
+from mm_tui.api import commands, trusting, wording
 from mm_tui.api.agent import Agent
 from mm_tui.api.prompts import mention
 from mm_tui.api.replay import replay
-from mm_tui.config import trust
 from mm_tui.config.loading import Settings
 from mm_tui.terminal.dialogue import Dialogue
 from mm_tui.terminal.keyboard import INTERRUPT, Keyboard
@@ -26,7 +25,6 @@ T = TypeVar("T")
 FAILED, INTERRUPTED = 1, 130
 TURNS_SHOWN_AGAIN = 3
 _OWN_COMMANDS = ("help", "quit")
-_SERVERS_MAY_RUN = "language servers may run the project's build scripts and its own tools"
 _KEYS = """\
 !COMMAND runs a command, and @PATH attaches a file. A line that ends in \\ goes on.
 Tab completes, Up recalls, Ctrl+C stops a turn, and Ctrl+D leaves."""
@@ -35,7 +33,7 @@ Tab completes, Up recalls, Ctrl+C stops a turn, and Ctrl+D leaves."""
 async def run(settings: Settings, resume: str | None, wants_picker: bool) -> int:
     keyboard = Keyboard()
     try:
-        if keyboard.is_terminal and settings.ignored_file and await _trusts_agent_file(Dialogue(keyboard), settings):
+        if keyboard.is_terminal and await _trusts_agent_file(Dialogue(keyboard), settings):
             os.execv(sys.executable, sys.orig_argv)  # the same command line, now with the file in force
         async with Agent(settings, resume=resume) as agent:
             return await LineMode(agent, keyboard).run(wants_picker)
@@ -44,19 +42,16 @@ async def run(settings: Settings, resume: str | None, wants_picker: bool) -> int
 
 
 async def _trusts_agent_file(dialogue: Dialogue, settings: Settings) -> bool:
-    assert settings.ignored_file
-    name, shown = settings.ignored_file.name, trust.fingerprint(settings.project)
     try:
-        lines = [f"{name} {line}" for line in trust.consequences(settings.ignored_file)]
+        question = trusting.about_agent_file(settings)
     except UsageError:  # it stays ignored, and the banner says so
         return False
-    dialogue.line("\n".join(["If you trust this folder:", *(f"  {line}" for line in (*lines, _SERVERS_MAY_RUN))]))
-    if not await dialogue.agrees(f"Trust this folder and its {name}?"):
+    if not question:
         return False
-    if shown != trust.fingerprint(settings.project):
-        raise UsageError("the agent file changed while the question was open, so it is not trusted")
-    trust.trust(settings.project)
-    return True
+    dialogue.line("\n".join(["If you trust this folder:", *(f"  {line}" for line in question.lines)]))
+    if is_trusted := await dialogue.agrees(question.title):
+        question.grant()
+    return is_trusted
 
 
 class LineMode(Dialogue):

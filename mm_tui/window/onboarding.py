@@ -3,17 +3,15 @@
 import asyncio
 from typing import TYPE_CHECKING
 
-from mm_tui.api import choice, commands
+from mm_tui.api import choice, commands, trusting
 from mm_tui.api.agent import Agent
-from mm_tui.config import trust
-from mm_tui.values.errors import ModelError, UsageError
+from mm_tui.values.errors import ModelError
 from mm_tui.window.entries import Note, Offer
 from mm_tui.window.rows import Runs
 
 if TYPE_CHECKING:
     from mm_tui.window.session import Session
 
-_SERVERS_MAY_RUN = "language servers may run its build scripts and its own tools"
 _WAYS_TO_A_MODEL = (
     "To get one, start Ollama, llama.cpp, LM Studio or Docker Model Runner and type /model; "
     "or start mm with a key such as ANTHROPIC_API_KEY set."
@@ -36,12 +34,9 @@ class Onboarding:
 
     async def begin(self) -> None:
         session = self._session
-        if ignored := session.agent.settings.ignored_file:
-            try:
-                lines = [f"{ignored.name} {line}" for line in trust.consequences(ignored)]
-                await self._ask_for_trust(f"Trust this folder and its {ignored.name}?", [*lines, _SERVERS_MAY_RUN])
-            except UsageError as error:
-                session.conversation.add(Note(str(error), "error"))
+        with session.window.guard():
+            if question := trusting.about_agent_file(session.agent.settings):
+                await self._ask_for_trust(question)
         await self._find_model()
         session.refresh()
 
@@ -76,29 +71,23 @@ class Onboarding:
 
     def offer_trust_if_it_helps(self) -> None:
         session = self._session
-        pool = session.agent.parts.pool
-        if self._has_asked_for_trust or pool.trusted or session.is_working:
-            return
-        held_back = [s for s in pool.servers if s.entry.weakness or (s.failure and s.entry.runs_project_code)]
-        if reasons := [f"{server.name}: {server.entry.weakness or server.failure}" for server in held_back]:
+        if not (self._has_asked_for_trust or session.is_working) and (
+            question := trusting.about_servers(session.agent)
+        ):
             self._has_asked_for_trust = True
-            session.spawn(
-                self._ask_for_trust("Trust this folder, for fuller answers?", [*reasons, f"then {_SERVERS_MAY_RUN}"])
-            )
+            session.spawn(self._ask_for_trust(question))
 
     def withdraw(self) -> None:
         """Going on without an answer means not now."""
         if self._offer and self._session.asker.entry is self._offer:
             self._session.asker.answer("deny")
 
-    async def _ask_for_trust(self, title: str, lines: list[str]) -> None:
+    async def _ask_for_trust(self, question: trusting.TrustQuestion) -> None:
         session, old = self._session, self._session.agent
-        self._has_asked_for_trust, shown = True, trust.fingerprint(old.cwd)
-        if not await self._is_accepted(Offer(title, lines), "trust", "not trusted; mm trust does it later"):
+        offer = Offer(question.title, question.lines)
+        if not await self._is_accepted(offer, "trust", "not trusted; mm trust does it later"):
             return
-        if shown != trust.fingerprint(old.cwd):
-            raise UsageError("the agent file changed while the question was open, so it is not trusted")
-        trust.trust(old.cwd)
+        question.grant()
         settings, store = session.window.reload_settings(), old.history.store
         if old.settings.ignored_file:
             resume = old.history.id if store and store.exists else None

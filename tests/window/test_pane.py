@@ -3,6 +3,7 @@
 import pytest
 
 from tests.support.model import call
+from tests.support.programs import require
 from tests.support.projects import lay
 from tests.support.window import opened
 
@@ -143,6 +144,18 @@ async def test_a_missing_server_is_named_and_the_window_stays_up(shop):
         await user.sees("[warning: lsp server ghost (no-such-lsp-server) not found on the PATH — skipped]")
         await user.send("/refs greet")
         await user.until(lambda: user.screen.count("the lsp tool is not declared") == 2)
+
+
+async def test_trust_is_offered_once_a_server_was_held_back(project):
+    require("rust-analyzer")
+    manifest = '[package]\nname = "demo"\nversion = "0.1.0"\nedition = "2021"\n'
+    lay(project, {"Cargo.toml": manifest, "build.rs": "fn main() {}\n", "src/lib.rs": "pub fn greet() {}\n"})
+    async with opened(project) as user:
+        await user.send("/outline src/lib.rs")
+        await user.sees("partial:", "Trust this folder, for fuller answers?", "esc prompt")
+        await user.press("escape")
+        await user.answer("y")
+        await user.until(lambda: user.main.session.agent.parts.pool.trusted)
 
 
 async def test_ten_thousand_results_lay_out_one_screen(shop):
