@@ -1,4 +1,4 @@
-"""Two places where Python repeats a name that its servers do not always connect: name lists, and stubs."""
+"""Where Python repeats a name that its servers do not always connect: name lists, quoted types, and stubs."""
 
 import re
 
@@ -35,6 +35,13 @@ def listed_names(inquiry: Inquiry, name: str, uses: set[Span], *, is_member: boo
             strings = (span for span in source.in_prose(name) if names.start() < span.start < names.end())
             found |= {span for span in strings if is_ours and source.content[span.start - 1] in "'\""}
     return found
+
+
+def quoted_names(inquiry: Inquiry, name: str, paths: set[str]) -> list[Span]:
+    """The strings that hold nothing but the name, and so may be a forward reference to a type."""
+    sources = [inquiry.source(path) for path in sorted(paths) if path.rpartition(".")[2] in _TWINS]
+    quoted = f'"{name}"', f"'{name}'"
+    return [s for source in sources for s in source.in_prose(name) if source.content.startswith(quoted, s.start - 1)]
 
 
 def _is_on_self(source: Source, span: Span, inside_class: int) -> bool:

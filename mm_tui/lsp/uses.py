@@ -12,7 +12,7 @@ from itertools import zip_longest
 from mm_tui.lsp.connection import Refusal
 from mm_tui.lsp.inquiry import Inquiry, each
 from mm_tui.lsp.locating import Target, narrowed, symbol_at
-from mm_tui.lsp.python import listed_names
+from mm_tui.lsp.python import listed_names, quoted_names
 from mm_tui.lsp.source import Span
 from mm_tui.values.errors import ServerError
 
@@ -31,7 +31,7 @@ class Uses:
     unasked: list[Span] = field(default_factory=list)
     """Places with the same name in files that the server may not know."""
     listed: set[Span] = field(default_factory=set)
-    """Those of `spans` that are strings in a list of names."""
+    """Those of `spans` that are strings."""
 
 
 async def references(inquiry: Inquiry, span: Span, name: str) -> set[Span]:
@@ -82,6 +82,10 @@ async def find_uses(inquiry: Inquiry, target: Target, probes: int = PROBES_FOR_A
         else:
             uses.namesakes[span] = places
     uses.listed = listed_names(inquiry, target.name, uses.spans, is_member=target.is_member)
+    if target.symbol and target.symbol.kind == "class":
+        quoted = outside_of(uses.spans, quoted_names(inquiry, target.name, in_view))[:probes]
+        leads = zip(quoted, await each(quoted, lambda span: _leads(inquiry, span)), strict=True)
+        uses.listed |= {span for span, places in leads if any(map(target.is_declared_at, places))}
     uses.spans |= uses.listed
     uses.doubtful += await inquiry.in_neighbours(target.name, like=target.anchor.path)
     unreliable = {span.path for span in asked if span not in uses.namesakes}

@@ -52,6 +52,10 @@ WHOLE = {
             'class B:\n    __slots__ = ("greet",)\n'
         },
     ),
+    "forward reference": (
+        "ty pyright",
+        {"lib.py": 'class NAME: ...\nfrom typing import TypeVar\nT = TypeVar("T", bound="NAME")\nprint("greet")\n'},
+    ),
     "local namesake": ("ty", PY_LIB | {"app.py": "import lib\ndef f(greet):\n    return greet, lib.NAME()\n"}),
     "ignored by git": (
         "ty",
