@@ -21,6 +21,8 @@ T = TypeVar("T")
 class Checks:
     def __init__(self, pool: Pool) -> None:
         self._pool = pool
+        self.patience: float | None = PATIENCE
+        """None where no later result will come, as in `mm lsp`."""
         self._running: set[asyncio.Task[Any]] = set()
         self._late: dict[asyncio.Task[Verdict], tuple[str, ChangeSet]] = {}
 
@@ -55,7 +57,7 @@ class Checks:
 
     async def in_time(self, check: "asyncio.Task[Verdict]") -> Verdict:
         """`STILL_RUNNING` if it is slow."""
-        await asyncio.wait([check], timeout=PATIENCE)
+        await asyncio.wait([check], timeout=self.patience)
         return check.result() if check.done() else STILL_RUNNING
 
     def deliver_later(self, check: "asyncio.Task[Verdict]", call_id: str, change: ChangeSet) -> None:
