@@ -33,8 +33,8 @@ func main() {
 \tfmt.Println(text.Greet(os.Getenv("USER")))
 }
 """,
-    "web/home.go": 'package web\n\nimport "shop/text"\n\nfunc Title(user string) string {\n\treturn text.Greet(user)\n}\n',
-    "mail/order.go": 'package mail\n\nimport "shop/text"\n\nfunc Body(to string) string {\n\treturn text.Greet(to) + "!"\n}\n',
+    "web/top.go": 'package web\n\nimport "shop/text"\n\nfunc Title(who string) string {\n\treturn text.Greet(who)\n}\n',
+    "mail/body.go": 'package mail\n\nimport "shop/text"\n\nfunc Body(to string) string {\n\treturn text.Greet(to)\n}\n',
 }
 STEPS = (
     calls(say("I'll see who calls it first."), call("lsp", action="references", symbol="Greet")),

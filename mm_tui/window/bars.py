@@ -78,7 +78,7 @@ def _activity(main: "Main") -> Runs:
     if entry and not main.is_at_prompt and not main.picker:
         return [("mm asks: ", "warning bold"), *hint("stop", "to answer")]
     parts = [hint("latest", "latest")] if main.conversation.top and main.place == "prompt" else []
-    if session and session.busy_since and not entry:
+    if session and session.busy_since and not (entry or main.picker):
         seconds = int(time.monotonic() - session.busy_since)
         parts.append([(f"working {seconds} s" if seconds else "working", "accent")])
     return _joined(parts)

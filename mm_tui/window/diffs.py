@@ -9,7 +9,7 @@ from typing import NamedTuple
 from mm_tui.values.changes import FileChange, Verdict
 from mm_tui.values.code import Diagnostic
 from mm_tui.window.highlighting import Code, language_of
-from mm_tui.window.rows import BLANK, Row, Run, Runs, clean, marked, padded, plain, truncated, wrapped
+from mm_tui.window.rows import BLANK, Row, Run, Runs, clean, cropped, marked, padded, plain, truncated, wrapped
 from mm_tui.workspace.diff import differences, hunks, neighbours, size
 
 ERRORS_SHOWN = 5
@@ -108,7 +108,7 @@ class FileDiff:
 
 
 def _filled(row: Row, width: int) -> list[Run]:
-    return [(text, f"{row.fill} {roles}") for text, roles in padded(row.runs, width)]
+    return [(text, f"{row.fill} {roles}") for text, roles in padded(cropped(row, width), width)]
 
 
 def _changed_words(own: str, other: str) -> list[tuple[int, int]]:

@@ -9,7 +9,7 @@ from mm_tui.window.rows import BLANK, Row, clean, padded, rule, spread, wrapped
 if TYPE_CHECKING:
     from mm_tui.api.commands import Command
 
-_COLUMN = 28
+_COLUMN, _WIDEST = 28, 118
 _TYPED = (
     ("!COMMAND", "Run a command; the model hears of it"),
     ("@PATH", "Name a file, or attach an image; completes files and symbols"),
@@ -17,6 +17,7 @@ _TYPED = (
 
 
 def help_rows(commands: "Iterable[Command]", keymap: Keymap, width: int) -> list[Row]:
+    width = min(width, _WIDEST)
     column = min(_COLUMN, width // 3)
 
     def line(label: str, description: str, name: str = "") -> list[Row]:

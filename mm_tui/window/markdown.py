@@ -8,7 +8,7 @@ from markdown_it import MarkdownIt
 from markdown_it.tree import SyntaxTreeNode
 
 from mm_tui.window.highlighting import Code
-from mm_tui.window.rows import BLANK, Row, Run, Runs, clean, marked, padded, plain, rule, width_of, wrapped
+from mm_tui.window.rows import BLANK, Row, Run, Runs, clean, cropped, marked, padded, plain, rule, width_of, wrapped
 
 PLACE = re.compile(
     r"(?<![\w./-])((?:[\w.-]{0,200}/){0,30}[\w-][\w.-]{0,200}\.[A-Za-z]\w{0,9}):(\d{1,7})(?::(\d{1,5}))?"
@@ -180,7 +180,7 @@ def _table(node: SyntaxTreeNode, width: int) -> list[Row]:
         for y in range(max(map(len, columns))):
             runs: list[Run] = []
             for column, own, align in zip(columns, widths, aligns, strict=True):
-                runs += [(" │ ", "line"), *_aligned(column[y].runs if y < len(column) else [], own, align)]
+                runs += [(" │ ", "line"), *_aligned(cropped(column[y], own) if y < len(column) else [], own, align)]
             rows.append(Row(runs[1:]))
         if number == 0:
             rows.append(Row([("─┼─".join("─" * own for own in widths), "line")]))
@@ -188,7 +188,5 @@ def _table(node: SyntaxTreeNode, width: int) -> list[Row]:
 
 
 def _aligned(runs: Runs, width: int, align: str) -> list[Run]:
-    if runs and width_of(runs) > width:  # the space at which it was wrapped
-        runs = [*runs[:-1], (runs[-1][0].rstrip(" "), runs[-1][1])]
     spare = max(0, width - width_of(runs))
     return padded([(" " * (spare if "right" in align else spare // 2 if "center" in align else 0), ""), *runs], width)

@@ -184,7 +184,7 @@ class Review(Surface):
         question, rows = self._question, [rule(width)]
         spare = self.app.size.height // 2 - 5
         if question or self._verdict:
-            rows += verdict_rows(self._verdict, width, (), applied=not question, most=max(0, min(5, spare - 3)))
+            rows += verdict_rows(self._verdict, width, (), applied=not question, most=max(0, min(5, spare - 2)))
         if question:
             doubts = (f"partial: {reason}" for reason in question.partial)
             for text in filter(

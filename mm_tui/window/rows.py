@@ -96,6 +96,11 @@ def truncated(runs: Runs, width: int) -> Runs:
     return [*next(cut(runs, [reach(text, 0, width - 1)])), ("…"[: max(0, width)], "muted")]
 
 
+def cropped(row: Row, width: int) -> Runs:
+    """A wrapped row without the space at which it was wrapped, which may hang over."""
+    return next(cut(row.runs, [reach(row.text, 0, width)]))
+
+
 def tail(path: str, width: int) -> str:
     """A path cut at its start, since its end says more."""
     return path if cells(path) <= width else "…" + path[::-1][: reach(path[::-1], 0, width - 1)][::-1]

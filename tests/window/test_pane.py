@@ -72,6 +72,16 @@ async def test_results_have_a_history_and_a_filter(shop):
         assert user.draft == "`greet` (@other.py:5) "
 
 
+async def test_an_outdated_row_never_renames_the_symbol_that_took_its_place(shop):
+    async with opened(shop) as user:
+        await user.send("/def greet")
+        await user.sees("greet · definition", "esc prompt")
+        (shop / "main.py").write_text("def other() -> None: ...\n" + (shop / "main.py").read_text())
+        await user.press("n", "ctrl+u")
+        await user.send("hello")
+        await user.sees("greet is not in the code on line 1")
+
+
 async def test_the_call_tree_unfolds(shop):
     lay(shop, {"top.py": "from other import welcome\n\n\ndef start() -> None:\n    welcome()\n"})
     async with opened(shop) as user:

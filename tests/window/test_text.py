@@ -5,6 +5,8 @@ import re
 from hypothesis import given
 from hypothesis import strategies as st
 
+from mm_tui.values.changes import FileChange
+from mm_tui.window.diffs import FileDiff
 from mm_tui.window.draft import Draft
 from mm_tui.window.fuzzy import Finder
 from mm_tui.window.highlighting import Code
@@ -82,6 +84,14 @@ def test_markup_and_escape_sequences_stay_text():
 
 def test_a_code_block_is_copied_as_it_was_written():
     assert Markdown("Run:\n\n```make\nall:\n\techo hi\n```\n").code_blocks() == ["all:\n\techo hi"]
+
+
+@given(st.integers(30, 70))
+def test_side_by_side_hides_no_character(width):
+    diff = FileDiff(FileChange("a.txt", "one two three four five six seven\n", "one 2 three four five six seven\n"))
+    (line,) = diff.lines(0, paired=True)
+    left = "".join(row.text.partition("│")[0] for row in diff.rows(line, width, paired=True))
+    assert left.replace(" ", "") == "1−onetwothreefourfivesixseven"
 
 
 def test_a_string_of_several_lines_is_coloured_as_one():

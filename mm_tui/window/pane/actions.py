@@ -23,6 +23,11 @@ def _position(at: Location) -> dict[str, object]:
     return {"path": at.path, "line": at.line, "column": at.column}
 
 
+def _symbol(at: Location) -> dict[str, object]:
+    """With its name, so that a row from before a change cannot point at another symbol."""
+    return _position(at) | ({"symbol": _name(at)} if _name(at).isidentifier() else {})
+
+
 def _name(at: Location) -> str:
     return at.source[at.column - 1 : at.column - 1 + at.length]
 
@@ -193,7 +198,7 @@ class PaneActions:
 
     async def _query(self, action: str, at: Location) -> None:
         pane, was_in_source = self._pane, self._pane.in_source
-        if not (result := await self._ask(action=action, **_position(at))):
+        if not (result := await self._ask(action=action, **_symbol(at))):
             return None
         if isinstance(result.data, Hover):
             pane.in_source = False
@@ -225,7 +230,7 @@ class PaneActions:
     async def _rename(self, at: Location) -> None:
         name = await self._main.pick(Picker(f"Rename {_name(at)} to", text=_name(at)))
         if name and name.strip() != _name(at):
-            await self._change(action="rename", new_name=name, **_position(at))
+            await self._change(action="rename", new_name=name, **_symbol(at))
 
     async def _move(self, at: Location) -> None:
         path = await self._main.pick(Picker(f"Move {at.path} to", text=at.path))

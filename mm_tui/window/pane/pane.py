@@ -90,6 +90,8 @@ class Pane(Group):
         """A result of the model's, or of a slash command. It does not disturb someone who is browsing."""
         data = result.data
         if isinstance(data, Changed) and data.applied:
+            for page in self._results:
+                page.is_outdated = True
             errors = (*result.verdict.added, *result.verdict.mended) if result.verdict else ()
             self.files_changed([*data.change.paths, *(error.location.path for error in errors)])
         elif isinstance(data, Ran):
@@ -138,6 +140,7 @@ class Pane(Group):
         if self.is_attached and self.display:
             if self.tab == "Results":
                 self.show_place(self.source.location)
+                self.redraw()
             else:
                 self.open_tab(self.tab)
 
@@ -282,6 +285,7 @@ class Pane(Group):
     def _head_rows(self, width: int) -> list[Row]:
         page = self.list.page
         aside: Runs = [(clean(f"/{page.filter}"), "accent")] if page.filter else []
+        aside = [*aside, (" outdated", "warning")] if page.is_outdated else aside
         if self.tab == "Results" and len(self._results) > 1:
             aside = [*aside, (f" {self._shown + 1}/{len(self._results)}", "muted")]
         notes = [row for note in page.notes for row in paragraphs(f"partial: {note}", "warning", width)]

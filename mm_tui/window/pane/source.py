@@ -44,6 +44,8 @@ class Source(View):
             self.reset()
         self._column, self._length = location.column - 1, location.length
         super().move_to(location.line - 1, centred=True)
+        if location.length and location.source.strip() != self._code.line(location.line - 1).strip():
+            self.move_to(location.line - 1)  # the line has changed, so the name is looked for again
 
     def show_text(self, title: str, draw: Callable[[int], Sequence[Row]], *, at_end: bool = False) -> None:
         self.title, self._draw, self.cursor = title, draw, None

@@ -33,6 +33,8 @@ class Page:
     empty: str = "nothing found"
     cursor: int | None = None
     filter: str = ""
+    is_outdated: bool = False
+    """mm has changed files since."""
 
 
 class Tree(View):
