@@ -21,6 +21,7 @@ def open_service(settings: Settings, *, force: bool = False, for_a_person: bool)
         return Decision(for_a_person or not question.caution, reason=question.caution, overrule=force)
 
     agent.ask, agent.reviews = consent, True
+    agent.parts.runner.checks.patience = None  # there may be no later result to bring a slow verdict
     return agent
 
 
