@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 
 QUIET_SECONDS = 1.0
 _TIME_TO_NOTICE = 0.3
+_ROOM_FOR_ALL_KEYS = 10
 _DECISIONS = {
     "allow": Decision(True),
     "allow_command": Decision(True, "command"),
@@ -63,7 +64,9 @@ class Asker:
         is_armed = wait <= 0 and main.is_at_prompt
         if wait > 0:
             self._timer = asyncio.get_running_loop().call_later(wait + 0.01, main.redraw)
-        choices = [main.window.keymap.hint(action, words) for action, words in self._choices().items()]
+        is_cramped = main.conversation.lines < _ROOM_FOR_ALL_KEYS  # the keys must not push the question out of sight
+        shown = {a: words for a, words in self._choices().items() if a in ("allow", "deny", "review") or not is_cramped}
+        choices = [main.window.keymap.hint(action, words) for action, words in shown.items()]
         if (is_armed, choices) != (entry.is_armed, entry.choices):
             entry.is_armed, entry.choices = is_armed, choices
             main.conversation.update(entry)

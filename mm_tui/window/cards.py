@@ -62,7 +62,7 @@ class Card(Asking):
         head = Row(spread([*margin, *self._name()], self._state(), width))
         indent = margin if self.change or self.question else [*margin, ("   ", "")]
         foot = [*self._outcome_rows(width, indent), *self._question_rows(width, margin)]
-        room = max(3, self.room - len(foot) - 4) if self.question else _DIFF_ROWS
+        room = max(2, self.room - len(foot) - 3) if self.question else _DIFF_ROWS
         if self.change:
             body = self._diff_rows(
                 self.change, width, margin, _UNFOLDED_DIFF_ROWS if self.is_unfolded else min(room, 24)
@@ -75,8 +75,8 @@ class Card(Asking):
         tool, title = self.started.call.name, self.started.title
         if self.question:
             title = "" if self._shows_command else self.question.title
-        elif self.change and self.change.renames and not title.endswith(self.change.renames[1]):
-            title = self.change.title
+        elif self.change and self.change.renames and (":" in title or not title.endswith(self.change.renames[1])):
+            title = self.change.title  # it was asked for by position, or got another name in the review
         icon = wording.icon(tool)
         return [
             (icon + " " * (3 - cells(icon)), ""),
@@ -169,7 +169,7 @@ class Card(Asking):
             result and result.status == "done" and (not isinstance(result.data, Changed) or result.data.applied)
         )
         if self.verdict or (self.change and not result):
-            rows += verdict_rows(self.verdict, width, indent, applied=applied, most=5 if self.room > 14 else 1)
+            rows += verdict_rows(self.verdict, width, indent, applied=applied, most=5 if self.room > 14 else 0)
         if self.is_unfolded and result and not self.change:
             return rows
         if result and result.status == "failed" and not isinstance(result.data, Ran):

@@ -196,6 +196,13 @@ async def test_a_review_of_ones_own_does_not_open_under_a_typists_hands(shop):
         assert (user.draft, "def greet" in (shop / "main.py").read_text()) == ("why", True)
 
 
+async def test_a_question_fits_a_tiny_screen(shop, model):
+    model.script(ADD_PARAMETER)
+    async with opened(shop, model, (40, 10)) as user:
+        await user.send("go")
+        await user.sees("edit_file", "would add 2 error(s)", "y allow   n deny   d review")
+
+
 async def test_a_long_write_gets_the_whole_of_a_small_screen(shop, model):
     model.script(call("write_file", path="big.txt", content="".join(f"line {n}\n" for n in range(120))))
     async with opened(shop, model, (80, 24)) as user:
