@@ -66,7 +66,7 @@ class Trial:
         return {"status": "done", "partial": [], "s": round(time.perf_counter() - start, 1)} | result
 
     def _missed(self, pick: Pick, rename: Json, listed: set[tuple[str, int]]) -> set[tuple[str, int]]:
-        changed = _changed_lines(rename) - listed
+        changed = _changed_lines(rename, pick.name) - listed
         if not changed or pick.kind != "method":
             return changed
         # The rename may have taken other methods along, whose uses are not this one's. Take it away and ask the build.
@@ -104,12 +104,13 @@ class Trial:
         }
 
 
-def _changed_lines(rename: Json) -> set[tuple[str, int]]:
+def _changed_lines(rename: Json, name: str) -> set[tuple[str, int]]:
+    """Those with the name itself: jdtls also renames a field's getter."""
     return {
         (file["path"], number)
         for file in rename["data"]["change"]["files"]
         for number, (old, new) in enumerate(zip(file["before"].split("\n"), file["after"].split("\n"), strict=False), 1)
-        if old != new and not _COMMENT.match(old)
+        if old != new and re.search(rf"\b{name}\b", old) and not _COMMENT.match(old)
     }
 
 

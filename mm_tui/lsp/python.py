@@ -9,6 +9,7 @@ from mm_tui.values.code import Symbol
 
 _TWINS = {"py": "pyi", "pyi": "py"}
 _NAME_LIST = re.compile(r"\b__(all|slots|match_args)__\b[^=(\n]*(?:=\s*[\[({][^\])}]*|[=(].*)")
+_BINDING = r"\b(?:def|class|import) (%s)\b(?! as |\.)"
 _CLASS = re.compile(r"^[ \t]*class \w", re.MULTILINE)
 
 
@@ -42,6 +43,19 @@ def quoted_names(inquiry: Inquiry, name: str, paths: set[str]) -> list[Span]:
     sources = [inquiry.source(path) for path in sorted(paths) if path.rpartition(".")[2] in _TWINS]
     quoted = f'"{name}"', f"'{name}'"
     return [s for source in sources for s in source.in_prose(name) if source.content.startswith(quoted, s.start - 1)]
+
+
+def rival_bindings(inquiry: Inquiry, name: str, edited: list[Span]) -> list[Span]:
+    """Where a file binds the name a second time, as the two branches of an `if` do, and the edits leave that out."""
+    found = []
+    for path in {span.path for span in edited if span.path.endswith(".py")}:
+        source = inquiry.source(path)
+        pattern = re.compile(_BINDING % re.escape(name), re.MULTILINE)
+        bindings = {Span(path, *match.span(1)) for match in pattern.finditer(source.content)} & {*source.in_code(name)}
+        left = bindings.difference(edited)
+        if any(source.content.startswith("import ", span.start - 7) for span in bindings) and left != bindings:
+            found += [span for span in left if not source.content.startswith("(self", span.end)]
+    return sorted(found)
 
 
 def _is_on_self(source: Source, span: Span, inside_class: int) -> bool:

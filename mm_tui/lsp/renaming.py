@@ -18,6 +18,7 @@ from mm_tui.lsp.inquiry import Inquiry, each
 from mm_tui.lsp.locating import Target
 from mm_tui.lsp.outline import outline
 from mm_tui.lsp.overrides import interfaces_of, namesake_in_hierarchy, overrides_of
+from mm_tui.lsp.python import rival_bindings
 from mm_tui.lsp.source import Span
 from mm_tui.lsp.syntax import syntax_of
 from mm_tui.lsp.uses import MAX_OPENED, PROBES_FOR_A_CHANGE, Uses, find_uses, outside_of, references, report_doubts
@@ -78,6 +79,8 @@ async def _rename(inquiry: Inquiry, target: Target, new_name: str) -> Rename:
     report_doubts(inquiry, target, uses)
     doubts = inquiry.take_doubts()
     objections += _likely_misses(inquiry, target, uses)
+    if rivals := [] if target.is_member else rival_bindings(inquiry, target.name, touched):
+        objections.append(f"it would miss the other {target.name} at {inquiry.location(rivals[0])}")
     mentions = [] if target.local else outside_of(touched, await _mentions(inquiry, target))
     locations = tuple(map(inquiry.location, mentions))
     kept = outside_of(touched, (s for s in uses.spans if inquiry.source(s.path).spelling(s) == target.name))

@@ -86,6 +86,8 @@ async def find_uses(inquiry: Inquiry, target: Target, probes: int = PROBES_FOR_A
         quoted = outside_of(uses.spans, quoted_names(inquiry, target.name, in_view))[:probes]
         leads = zip(quoted, await each(quoted, lambda span: _leads(inquiry, span)), strict=True)
         uses.listed |= {span for span, places in leads if any(map(target.is_declared_at, places))}
+        if quoted:  # pyright knows of some only once it has been asked about them
+            uses.spans |= await references(inquiry, target.anchor, target.name)
     uses.spans |= uses.listed
     uses.doubtful += await inquiry.in_neighbours(target.name, like=target.anchor.path)
     unreliable = {span.path for span in asked if span not in uses.namesakes}

@@ -156,6 +156,13 @@ async def test_a_rename_that_changes_the_meaning_is_refused(project, server, fil
     assert text.startswith("error: ") and cause in text and contents(project) == before
 
 
+async def test_a_name_that_another_platform_binds_too_is_not_renamed_by_half(project):
+    app = "import sys\nif sys.platform == 'win32':\n    from lib import greet\nelse:\n    def greet(): ...\ngreet()\n"
+    async with Asker(project, PY | {"app.py": app}) as mm:
+        await mm.lsp("rename", "greet", path="lib.py", new_name="hello")
+    assert (project / "app.py").read_text() in (app, app.replace("greet", "hello"))
+
+
 async def test_an_override_of_a_library_method_is_refused(project):
     files = {"a.py": "import threading\nclass Job(threading.Thread):\n    def run(self): ...\n"}
     async with Asker(project, files) as mm:
