@@ -31,6 +31,7 @@ from mm_tui.workspace.sources import word_pattern
 MAX_MENTIONS = 500
 _LARGEST_OTHER_FILE = 500_000
 _MAX_OTHER_FILES = 5000
+_OPEN_MODULE_PATH = re.compile(r"""\b(from|import|require|include)\s*\(?["'<][^"'>]*$""")
 _IMPORT = re.compile(r"\s*(pub |export )?(use|import|from) ")
 
 
@@ -232,7 +233,13 @@ async def _mentions(inquiry: Inquiry, target: Target) -> list[Span]:
         spans += [
             Span(path, *match.span()) for match in word_pattern(target.name).finditer(inquiry.source(path).content)
         ]
-    return [span for span in spans if pool.may_read(span.path) and not is_outside(span.path)][:MAX_MENTIONS]
+    spans = [span for span in spans if pool.may_read(span.path) and not is_outside(span.path)][:MAX_MENTIONS]
+    return [span for span in spans if not _is_in_module_path(inquiry.location(span))]
+
+
+def _is_in_module_path(place: Location) -> bool:
+    """There the word names a file, which keeps its name."""
+    return bool(_OPEN_MODULE_PATH.search(place.source, max(0, place.column - 300), place.column - 1))
 
 
 def _with_offers(

@@ -194,3 +194,10 @@ async def test_a_shorthand_property_keeps_its_key(project):
     async with Asker(project, files, "ts7") as mm:
         await mm.lsp("rename", "greet", path="src/lib.ts", new_name="hello")
     assert (project / "src/app.ts").read_text().endswith("const all = { greet: hello };\nall.greet();\n")
+
+
+async def test_the_path_of_a_module_is_no_mention(project):
+    files = {"greet.ts": TS["src/lib.ts"], "app.ts": 'import { greet } from "./greet"; // greet\ngreet();\n'}
+    async with Asker(project, files, "ts7") as mm:
+        text = await mm.text("rename", "greet", new_name="hello")
+    assert "1 mention(s) left in comments, strings and other files:\napp.ts:1:37" in text
