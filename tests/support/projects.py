@@ -28,7 +28,9 @@ GREET = {
             'export function greet(name: string): string {\n  return "Hello, " + name;\n}\n\n'
             'export function main(): void {\n  console.log(greet("Ada"));\n}\n'
         ),
-        "other.ts": 'import { greet } from "./main";\n\nexport function welcome(): string {\n  return greet("Bob");\n}\n',
+        "other.ts": (
+            'import { greet } from "./main";\n\nexport function welcome(): string {\n  return greet("Bob");\n}\n'
+        ),
     },
 }
 
