@@ -13,11 +13,12 @@ _REASONS_GIVEN = 5
 
 
 async def diagnose(
-    inquiry: Inquiry, paths: list[str], *, build: bool = False
+    inquiry: Inquiry, paths: list[str], *, build: bool = False, skip_left_out: bool = False
 ) -> tuple[dict[str, list[Diagnostic]], list[str]]:
     """The problems of each file that could be checked, and why the others could not.
 
-    With `build`, a server that misses errors by itself runs the compiler, which sees the disk and no overlay.
+    With `build`, a server that misses errors by itself runs the compiler, which sees the disk and no overlay. With
+    `skip_left_out`, the files that the project tells its checker to leave out go unmentioned, as in a run of that.
     """
     found: dict[str, list[Diagnostic]] = {}
     reasons: dict[str, str] = {}
@@ -31,7 +32,12 @@ async def diagnose(
                 raise Refusal("it lies outside the project", None)  # where some servers call everything clean
             if name not in reasons:  # one time-out is enough to wait for
                 server = await inquiry.server(path)
-                found[path] = read_diagnostics(inquiry.source(path), await raw_diagnostics(server, path))
+                items = await raw_diagnostics(server, path)
+                if not items and server.leaves_out(inquiry.project.file(path)):
+                    if not skip_left_out:
+                        raise Refusal(f"{name} is set up to leave it out", None)
+                    return
+                found[path] = read_diagnostics(inquiry.source(path), items)
                 if server.entry.blind_spot:
                     half_checked.setdefault(server, []).append(path)
         except Refusal as error:

@@ -7,6 +7,8 @@ from collections import Counter, deque
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
 from subprocess import PIPE
 from typing import Literal
 
@@ -102,6 +104,10 @@ class Server:
         """Why its answers may be incomplete just now."""
         overdue = [f"{self.name} is still busy: {self._progress[t][0]}" for t in self._overdue & self._progress.keys()]
         return [*overdue, *(f"{self.name}: {reason}" for reason in (self.entry.weakness, self._health) if reason)]
+
+    @cached_property
+    def leaves_out(self) -> Callable[[Path], bool]:
+        return self.dialect.leaves_out(self.site)  # a change to the project's settings starts a new server
 
     def supports(self, method: str) -> bool:
         if method not in PROVIDERS or method in self._registered.values():

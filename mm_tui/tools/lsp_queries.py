@@ -161,7 +161,9 @@ class Query:
     async def _diagnostics(self) -> ToolResult:
         inquiry, subject = self._inquiry, self.path or ("the project" if self._folder == "." else self._folder)
         paths = [self.path] if self.path else await self._project_files()
-        found, unchecked = await diagnose(inquiry, paths[:MAX_PROJECT_FILES], build=True)
+        found, unchecked = await diagnose(
+            inquiry, paths[:MAX_PROJECT_FILES], build=True, skip_left_out=self._folder == "."
+        )
         if len(paths) > MAX_PROJECT_FILES:
             unchecked.append(
                 f"{len(paths) - MAX_PROJECT_FILES} files past the first {MAX_PROJECT_FILES}; give a folder as path"

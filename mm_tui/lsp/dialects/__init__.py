@@ -3,6 +3,7 @@
 A dialect is a module here with a subclass of `Dialect` named `Own`.
 """
 
+from collections.abc import Callable
 from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -38,6 +39,10 @@ class Dialect:
 
     def configure(self, entry: Entry, site: Site) -> Entry:
         return entry
+
+    def leaves_out(self, site: Site) -> Callable[[Path], bool]:
+        """Tells the files in which the server, as the project sets it up, reports nothing whatever they hold."""
+        return lambda file: False
 
     def hear(self, server: "Server", method: str, params: "Json") -> None:
         """Called with each of the server's notifications and requests."""

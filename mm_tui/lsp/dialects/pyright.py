@@ -1,5 +1,9 @@
 """pyright is for projects that are set up for it, and has to be told of their virtual environment."""
 
+import re
+from collections.abc import Callable
+from pathlib import Path
+
 from mm_tui.lsp.catalogue import Entry, Options
 from mm_tui.lsp.dialects import Dialect, Site
 
@@ -22,3 +26,11 @@ class Own(Dialect):
         packages = [str(folder) for folder in marker.parent.glob("lib/python*/site-packages")]
         analysis = {"extraPaths": packages, "autoSearchPaths": True}
         return entry.with_options(Options(settings={"python": {"analysis": analysis}}))
+
+    def leaves_out(self, site: Site) -> Callable[[Path], bool]:
+        from mm_tui.lsp.dialects.python_settings import matcher, toml_table
+
+        if (config := site.root / "pyrightconfig.json").is_file():  # JSON with comments
+            lists = re.findall(r'"ignore"\s*:\s*\[([^\]]*)', config.read_text(errors="replace"))
+            return matcher(site.root, re.findall(r'"(.*?)"', "".join(lists)))
+        return matcher(site.root, toml_table(site.root / "pyproject.toml", "tool", "pyright").get("ignore", ()))
