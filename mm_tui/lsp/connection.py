@@ -40,6 +40,7 @@ class Connection:
         assert process.stdin and process.stdout and process.stderr
         self._name, self._process, self._stdin = name, process, process.stdin
         self._log, self._on_message, self._on_end = log, on_message, on_end
+        self._outbox: list[bytes] = []
         self._ids = itertools.count(1)
         self._pending: dict[int, asyncio.Future[Json]] = {}
         self._failure: ServerError | None = None
@@ -81,6 +82,7 @@ class Connection:
                 answer.set_result(error)
 
     def close(self) -> None:
+        self._flush()
         self._stdin.close()
         self._reading.cancel()
         self._draining.cancel()
@@ -88,9 +90,15 @@ class Connection:
     def _send(self, message: dict[str, Json]) -> None:
         if message.get("params", "") is None:
             del message["params"]
+        if not self._outbox:  # each write wakes the server, which costs more than the message
+            asyncio.get_running_loop().call_soon(self._flush)
+        body = msgspec.json.encode({"jsonrpc": "2.0", **message})
+        self._outbox.append(b"Content-Length: %d\r\n\r\n%b" % (len(body), body))
+
+    def _flush(self) -> None:
+        messages, self._outbox = self._outbox, []
         if not self._stdin.is_closing():
-            body = msgspec.json.encode({"jsonrpc": "2.0", **message})
-            self._stdin.write(b"Content-Length: %d\r\n\r\n%b" % (len(body), body))
+            self._stdin.write(b"".join(messages))
 
     async def _read(self, stdout: asyncio.StreamReader) -> None:
         try:

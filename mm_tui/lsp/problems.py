@@ -33,7 +33,7 @@ async def diagnose(
             if name not in reasons:  # one time-out is enough to wait for
                 server = await inquiry.server(path)
                 items = await raw_diagnostics(server, path)
-                if not items and server.leaves_out(inquiry.project.file(path)):
+                if not items and server.leaves_out(path):
                     if not skip_left_out:
                         raise Refusal(f"{name} is set up to leave it out", None)
                     return

@@ -9,7 +9,6 @@ from mm_tui.values.code import Symbol
 
 _TWINS = {"py": "pyi", "pyi": "py"}
 _NAME_LIST = re.compile(r"\b__(all|slots|match_args)__\b[^=(\n]*(?:=\s*[\[({][^\])}]*|[=(].*)")
-_BINDING = r"\b(?:def|class|import) (%s)\b(?! as |\.)"
 _CLASS = re.compile(r"^[ \t]*class \w", re.MULTILINE)
 
 
@@ -50,12 +49,15 @@ def rival_bindings(inquiry: Inquiry, name: str, edited: list[Span]) -> list[Span
     found = []
     for path in {span.path for span in edited if span.path.endswith(".py")}:
         source = inquiry.source(path)
-        pattern = re.compile(_BINDING % re.escape(name), re.MULTILINE)
-        bindings = {Span(path, *match.span(1)) for match in pattern.finditer(source.content)} & {*source.in_code(name)}
+        bindings = {span for span in source.in_code(name) if _is_binding(source.content, span)}
         left = bindings.difference(edited)
         if any(source.content.startswith("import ", span.start - 7) for span in bindings) and left != bindings:
             found += [span for span in left if not source.content.startswith("(self", span.end)]
     return sorted(found)
+
+
+def _is_binding(text: str, span: Span) -> bool:
+    return text.endswith(("def ", "class ", "import "), 0, span.start) and not text.startswith((" as ", "."), span.end)
 
 
 def _is_on_self(source: Source, span: Span, inside_class: int) -> bool:

@@ -7,8 +7,7 @@ from collections import Counter, deque
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import cached_property
-from pathlib import Path
+from functools import cache, cached_property
 from subprocess import PIPE
 from typing import Literal
 
@@ -106,8 +105,9 @@ class Server:
         return [*overdue, *(f"{self.name}: {reason}" for reason in (self.entry.weakness, self._health) if reason)]
 
     @cached_property
-    def leaves_out(self) -> Callable[[Path], bool]:
-        return self.dialect.leaves_out(self.site)  # a change to the project's settings starts a new server
+    def leaves_out(self) -> Callable[[str], bool]:
+        is_left_out = self.dialect.leaves_out(self.site)  # a change to the project's settings starts a new server
+        return cache(lambda path: is_left_out(self.project.file(path)))
 
     def supports(self, method: str) -> bool:
         if method not in PROVIDERS or method in self._registered.values():

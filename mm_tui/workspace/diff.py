@@ -170,17 +170,17 @@ def unified(change: ChangeSet, context: int = 2) -> str:
     for file in change.changed:
         lines.append(f"--- {'/dev/null' if file.before is None else file.path}")
         lines.append(f"+++ {'/dev/null' if file.after is None else file.final_path}")
-        old = _bare(split_lines(file.before or ""))
+        old = split_lines(file.before or "")
         made = [hunk for hunk in hunks(file) if not hunk.offered]
         shift = 0
         for group in neighbours(made, context):
             start = line = max(0, group[0].first_line - context)
             body = []
             for hunk in group:
-                body += [f" {text}" for text in old[line : hunk.first_line]]
+                body += [f" {text}" for text in _bare(old[line : hunk.first_line])]
                 body += [f"-{text}" for text in hunk.old] + [f"+{text}" for text in hunk.new]
                 line = hunk.first_line + len(hunk.old)
-            body += [f" {text}" for text in old[line : line + context]]
+            body += [f" {text}" for text in _bare(old[line : line + context])]
             before, after = (sum(text[0] != sign for text in body) for sign in "+-")
             lines += [f"@@ -{start + bool(before)},{before} +{start + shift + bool(after)},{after} @@", *body]
             shift += after - before

@@ -5,6 +5,7 @@ import re
 import stat
 from bisect import bisect_right
 from functools import cached_property
+from itertools import accumulate
 from pathlib import Path
 
 from mm_tui.values.errors import ToolError
@@ -12,6 +13,7 @@ from mm_tui.values.errors import ToolError
 MAX_FILE_BYTES = 20_000_000
 BOM = "\ufeff"
 LINE_END = re.compile(r"\r\n?|\n")
+_OTHER_ENDS = "\v\f\x1c\x1d\x1e\x85\u2028\u2029"
 _LINE = re.compile(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")
 
 
@@ -41,7 +43,7 @@ def read_bytes(file: Path | str, path: str) -> bytes | None:
 
 def split_lines(text: str) -> list[str]:
     """Lines with their endings. Unlike `str.splitlines`, a form feed or U+2028 ends none."""
-    return _LINE.findall(text)
+    return _LINE.findall(text) if any(end in text for end in _OTHER_ENDS) else text.splitlines(keepends=True)
 
 
 def usual_ending(text: str) -> str:
@@ -68,7 +70,8 @@ class Text:
 
     @cached_property
     def line_starts(self) -> list[int]:
-        return [int(self.content.startswith(BOM)), *(end.end() for end in LINE_END.finditer(self.content))]
+        ends = list(accumulate(map(len, split_lines(self.content))))
+        return [int(self.content.startswith(BOM)), *(ends if self.content.endswith(("\n", "\r")) else ends[:-1])]
 
     def line(self, number: int) -> str:
         starts = self.line_starts
@@ -82,6 +85,9 @@ class Text:
 
     def offset(self, line: int, column: int) -> int:
         """A place past the end of a line, or of the text, counts as that end."""
-        if line >= len(self.line_starts):
+        starts = self.line_starts
+        if line >= len(starts):
             return len(self.content)
-        return self.line_starts[max(0, line)] + min(max(0, column), len(self.line(line)))
+        if line >= 0 and line + 1 < len(starts) and 0 <= column <= starts[line + 1] - starts[line] - len("\r\n"):
+            return starts[line] + column
+        return starts[max(0, line)] + min(max(0, column), len(self.line(line)))
