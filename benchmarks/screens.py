@@ -8,7 +8,11 @@ import asyncio
 import gc
 import os
 import time
+from collections import deque
+from itertools import pairwise
 from statistics import median
+
+import httpx
 
 from benchmarks.agents.terminal import Terminal
 from benchmarks.common import peak_mebibytes, print_table, scratch_home, wait_for
@@ -135,10 +139,44 @@ async def conversation(project, scale):
     return figures
 
 
+async def long_turn(project, scale):
+    """In the real window, which the calls pass through as fast as they come."""
+    lay(project, {f"{n}.txt": f"file {n}\n" + "a line of plain text\n" * 40 for n in range(200 * scale)})
+    arrivals = []
+
+    def step(body):
+        arrivals.append(time.perf_counter())
+        return call("read_file", path=f"{len(arrivals) - 1}.txt") if len(arrivals) <= 200 * scale else say("ʘ")
+
+    with ScriptedModel() as model:
+        model.bodies, model.requests = deque(maxlen=1), deque(maxlen=1)
+        model.script(*[step] * (200 * scale + 1))
+        config = agent_file(project, model, maxTurns=5000, contextWindow=10**7)
+        terminal = Terminal([MM, "-config", str(config)], dict(os.environ), project)
+        wait_for(lambda: terminal.drawn_at("mm v"))
+        terminal.type("go\r")
+        wait_for(lambda: terminal.drawn_at("ʘ"))
+        peak, floor = peak_mebibytes(terminal.process.pid), []
+        terminal.process.terminate()
+        terminal.process.wait()
+        async with httpx.AsyncClient() as client:
+            for content in [model.bodies[-1]] * 20:
+                began = time.perf_counter()
+                await client.post(f"{model.url}/chat/completions", content=content)
+                floor.append(time.perf_counter() - began)
+    gaps = [1000 * (later - earlier) for earlier, later in pairwise(arrivals)]
+    return {
+        "a turn of 200 calls: each of the first hundred": median(gaps[:100]),
+        "each of the last hundred": median(gaps[-100:]),
+        "the last request alone, sent by bare httpx": 1000 * median(floor),
+        "peak memory after it, MiB": peak,
+    }
+
+
 def main():
     columns = {"usual": {}, "ten times that": {}}
     for scale, figures in zip((1, 10), columns.values(), strict=True):
-        for measure in (screens, conversation):
+        for measure in (screens, conversation, long_turn):
             with scratch_home() as project:
                 figures |= asyncio.run(measure(project, scale))
     print_table("Screens and conversations, ms", columns)
