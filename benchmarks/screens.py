@@ -9,10 +9,10 @@ import gc
 import os
 import time
 from collections import deque
-from itertools import pairwise
 from statistics import median
 
 import httpx
+import psutil
 
 from benchmarks.agents.terminal import Terminal
 from benchmarks.common import peak_mebibytes, print_table, scratch_home, wait_for
@@ -140,36 +140,35 @@ async def conversation(project, scale):
 
 
 async def long_turn(project, scale):
-    """In the real window, which the calls pass through as fast as they come."""
-    lay(project, {f"{n}.txt": f"file {n}\n" + "a line of plain text\n" * 40 for n in range(200 * scale)})
-    arrivals = []
+    """CPU time of the real window, since the scripted model's own time grows with the request too."""
+    total, used = 200 * scale, []
+    lay(project, {f"{n}.txt": f"file {n}\n" + "a line of plain text\n" * 40 for n in range(total)})
 
     def step(body):
-        arrivals.append(time.perf_counter())
-        return call("read_file", path=f"{len(arrivals) - 1}.txt") if len(arrivals) <= 200 * scale else say("ʘ")
+        used.append(sum(psutil.Process(terminal.process.pid).cpu_times()[:2]))
+        return call("read_file", path=f"{len(used) - 1}.txt") if len(used) <= total else say("ʘ")
 
     with ScriptedModel() as model:
         model.bodies, model.requests = deque(maxlen=1), deque(maxlen=1)
-        model.script(*[step] * (200 * scale + 1))
+        model.script(*[step] * (total + 1))
         config = agent_file(project, model, maxTurns=5000, contextWindow=10**7)
         terminal = Terminal([MM, "-config", str(config)], dict(os.environ), project)
         wait_for(lambda: terminal.drawn_at("mm v"))
         terminal.type("go\r")
         wait_for(lambda: terminal.drawn_at("ʘ"))
-        peak, floor = peak_mebibytes(terminal.process.pid), []
+        peak = peak_mebibytes(terminal.process.pid)
         terminal.process.terminate()
         terminal.process.wait()
         async with httpx.AsyncClient() as client:
-            for content in [model.bodies[-1]] * 20:
-                began = time.perf_counter()
-                await client.post(f"{model.url}/chat/completions", content=content)
-                floor.append(time.perf_counter() - began)
-    gaps = [1000 * (later - earlier) for earlier, later in pairwise(arrivals)]
+            body, began = bytearray(model.bodies[-1]), time.thread_time()
+            for _ in range(100):
+                await client.post(f"{model.url}/chat/completions", content=bytes(body))
+            floor = time.thread_time() - began
     return {
-        "a turn of 200 calls: each of the first hundred": median(gaps[:100]),
-        "each of the last hundred": median(gaps[-100:]),
-        "the last request alone, sent by bare httpx": 1000 * median(floor),
-        "peak memory after it, MiB": peak,
+        "a turn of 200 calls: CPU for each of the first hundred": 10 * (used[105] - used[5]),
+        "for each of the last hundred": 10 * (used[-1] - used[-101]),
+        "for bare httpx to send the last request": 10 * floor,
+        "peak memory after that turn, MiB": peak,
     }
 
 

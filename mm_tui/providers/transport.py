@@ -111,11 +111,16 @@ class Transport:
         try:
             # `client.stream` would parse the address and merge defaults anew for each step.
             request = httpx.Request(method, _parsed_url(url), content=content, headers={**_HEADERS, **headers})
-            async with aclosing(await self._client.send(request, stream=True)) as response:
+            response = await self._client.send(request, stream=True)
+            try:
                 if not response.is_success:
                     body = await _body(response)
                     raise failures.refused(self._endpoint, response.status_code, body, response.headers)
                 yield response
+            finally:
+                await response.aclose()
+                # Its stream points back at it, which would keep each request's body until the collector runs.
+                response.stream = httpx.ByteStream(b"")
         except (httpx.ConnectError, httpx.ConnectTimeout, httpx.ProxyError, httpx.InvalidURL) as error:
             raise failures.unreachable(self._endpoint, str(error) or "timed out") from None
         except httpx.TimeoutException:
