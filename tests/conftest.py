@@ -9,12 +9,12 @@ from mm_tui.config.schema import Config
 from mm_tui.providers import discovery
 from mm_tui.providers.models import key_variables
 from tests.support.model import ScriptedModel
-from tests.support.programs import INSTALLED
+from tests.support.programs import INSTALLED, MM
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=100, database=None)
 settings.load_profile("seeded")
 
-os.environ["PATH"] = os.pathsep.join([str(INSTALLED / "bin"), os.environ["PATH"]])
+os.environ["PATH"] = os.pathsep.join([str(INSTALLED / "bin"), os.environ["PATH"], str(Path(MM).parent)])
 # Toolchains keep their caches and installations although each test gets a home of its own.
 _CACHE = Path(tempfile.gettempdir(), f"mm-test-cache-{os.getuid()}")
 for variable, folder in {
