@@ -52,8 +52,9 @@ ACTIONS = {
     "question": (
         Action("allow", "y", "allow once"),
         Action("allow_always", "a", "allow all edits, or this tool, for the conversation"),
-        Action("allow_command", "c", "allow this very command for the conversation"),
-        Action("save_command", "s", "allow this very command in this project for good"),
+        # No letters, since someone who begins to type "stop" or "can you" must not allow a command by that.
+        Action("allow_command", "=", "allow this very command for the conversation"),
+        Action("save_command", "+", "allow this very command in this project for good"),
         Action("deny", "n", "deny"),
         Action("deny_why", "w", "deny, and say why"),
         Action("deny_errors", "e", "deny, and hand the errors to the model"),

@@ -51,6 +51,8 @@ class Children:
             self._tell_warden()
         with suppress(TimeoutError):  # an escaped daemon may hold the pipes open
             await asyncio.wait_for(process.wait(), grace)
+        # asyncio has no public way to close pipes that were not read to their end, and complains of them at exit.
+        process._transport.close()  # type: ignore[attr-defined]
 
     def forget_ended(self) -> None:
         """Drop groups that are empty, whose numbers the system may give out again."""

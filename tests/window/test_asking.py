@@ -65,8 +65,8 @@ async def test_always_spells_out_its_scope_and_keeps_to_it(shop, model):
     model.script(*(call("bash", command=command) for command in ("echo 1", "echo 1", "echo 2", "echo 3")))
     async with opened(shop, model) as user:
         await user.send("go")
-        await user.sees("a allow bash for this conversation", "c allow this command for this conversation")
-        await user.answer("c")
+        await user.sees("a allow bash for this conversation", "= allow this command for this conversation")
+        await user.answer("=")
         await user.sees("$ echo 2")
         assert len(model.requests) == 3
         await user.answer("a")
