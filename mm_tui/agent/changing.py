@@ -73,7 +73,9 @@ class _Verdicts:
         return self._tasks[change]
 
     async def judge(self, change: ChangeSet) -> Verdict:
-        return await asyncio.shield(self.check(change))
+        check = self.check(change)
+        await asyncio.wait([check])  # Unlike a plain await, this leaves the check running if we are cancelled.
+        return check.result()
 
     def if_ready(self, change: ChangeSet) -> Verdict | None:
         return self.check(change).result() if self.check(change).done() else None
@@ -208,12 +210,15 @@ async def _announce(check: "asyncio.Task[Verdict]", call_id: str, audience: Audi
 async def _uninterrupted(task: "asyncio.Task[None]") -> None:
     """A cancel takes effect only once the task is done."""
     try:
-        await asyncio.shield(task)
+        await asyncio.wait([task])
     except asyncio.CancelledError:
         while not task.done():
-            with suppress(asyncio.CancelledError, MmError):
-                await asyncio.shield(task)
+            with suppress(asyncio.CancelledError):
+                await asyncio.wait([task])
+        with suppress(MmError):
+            task.result()
         raise
+    task.result()
 
 
 def _refusal(proposal: Proposal) -> ToolResult:

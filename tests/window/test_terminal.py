@@ -156,7 +156,7 @@ def test_the_prompt_is_painted_before_the_agent_is_loaded():
     modules = subprocess.check_output([sys.executable, "-c", loads], text=True).split()
     heavy = ("httpx", "markdown_it", "pygments", "mcp", "acp", "mm_tui.agent", "mm_tui.lsp", "mm_tui.tools")
     assert not [module for module in modules if module.startswith(heavy)]
-    assert len(modules) < 470
+    assert sum(module.partition(".")[0] not in sys.stdlib_module_names for module in modules) < 300
 
 
 @pytest.mark.skipif(
