@@ -293,8 +293,10 @@ async def _prove(
     declarations = {place for span in target.declarations for place in new_name_in(span)}
     if not (anchors := new_name_in(target.anchor)):
         return [] if not files[target.anchor.path].edits else ["the server's edits do not rename the declaration"]
-    found = await references(inquiry, anchors[0], new_name)
-    edited_uses = sorted({place for span in uses.spans.difference(kept) for place in new_name_in(span)})
+    # Without a namesake nothing can capture a use, and the diagnostics tell whether each still resolves.
+    found = await references(inquiry, anchors[0], new_name) if namesakes else set()
+    at_risk = uses.spans.difference(kept) if namesakes else ()
+    edited_uses = sorted({place for span in at_risk for place in new_name_in(span)})
     existing = {shift(span) for spans in namesakes.values() for span in spans}
 
     async def is_ours(span: Span) -> bool:
@@ -304,8 +306,7 @@ async def _prove(
     async def is_lost(span: Span) -> bool:
         return not await inquiry.definitions(span)
 
-    # Without a namesake nothing can capture a use, and the diagnostics tell whether each still resolves.
-    suspects = [span for span in edited_uses if span.path in namesakes or (namesakes and span not in found)]
+    suspects = [span for span in edited_uses if span.path in namesakes or span not in found]
     suspects = [span for span in suspects if span not in declarations]
     captured = [span for span, ours in zip(suspects, await each(suspects, is_ours), strict=True) if not ours]
     capturing = sorted(found & existing)

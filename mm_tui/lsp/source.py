@@ -2,6 +2,7 @@
 
 import re
 from bisect import bisect_right
+from collections.abc import Iterator
 from functools import cached_property
 from typing import NamedTuple
 
@@ -31,6 +32,7 @@ class Source(Text):
     def __init__(self, path: str, content: str) -> None:
         super().__init__(content)
         self.path = path
+        self._prose_bounds: list[int] = []
         self._occurrences: dict[str, tuple[list[Span], list[Span]]] = {}
 
     @cached_property
@@ -85,11 +87,15 @@ class Source(Text):
         return self.content.endswith((".", "::", "->"), 0, span.start)
 
     @cached_property
-    def _prose_bounds(self) -> list[int]:
-        return [bound for bounds in syntax_of(self.path).prose_ranges(self.content) for bound in bounds]
+    def _unread_prose(self) -> Iterator[tuple[int, int]]:
+        return syntax_of(self.path).prose_ranges(self.content)
 
     def is_code(self, offset: int) -> bool:
-        return bisect_right(self._prose_bounds, offset) % 2 == 0
+        """The text is scanned only as far as it is asked about."""
+        bounds = self._prose_bounds
+        while (not bounds or bounds[-1] <= offset) and (more := next(self._unread_prose, None)):
+            bounds += more
+        return bisect_right(bounds, offset) % 2 == 0
 
     def in_code(self, word: str) -> list[Span]:
         return self._find(word)[0]

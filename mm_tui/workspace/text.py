@@ -43,7 +43,7 @@ def read_bytes(file: Path | str, path: str) -> bytes | None:
 
 def split_lines(text: str) -> list[str]:
     """Lines with their endings. Unlike `str.splitlines`, a form feed or U+2028 ends none."""
-    return _LINE.findall(text) if any(end in text for end in _OTHER_ENDS) else text.splitlines(keepends=True)
+    return _LINE.findall(text) if any(map(text.__contains__, _OTHER_ENDS)) else text.splitlines(keepends=True)
 
 
 def usual_ending(text: str) -> str:
