@@ -21,6 +21,7 @@ from mm_tui.agent.store import stored_conversations
 from mm_tui.api.agent import Agent
 from mm_tui.config.loading import Settings
 from mm_tui.config.schema import McpServerConfig
+from mm_tui.tools.mcp import literally
 from mm_tui.values.errors import MmError, UsageError
 from mm_tui.values.version import VERSION
 from mm_tui.values.words import shorten
@@ -197,10 +198,11 @@ def _with_servers(settings: Settings, request: Opening) -> Settings:
     servers, warnings = dict(settings.config.mcp_servers), list(settings.warnings)
     for server in request.mcp_servers or ():
         if isinstance(server, schema.McpServerStdio):
-            env = {variable.name: variable.value for variable in server.env}
+            env = {variable.name: literally(variable.value) for variable in server.env}
             servers[server.name] = McpServerConfig(command=server.command, args=tuple(server.args), env=env)
         elif isinstance(server, schema.HttpMcpServer):
-            servers[server.name] = McpServerConfig(url=server.url, headers={h.name: h.value for h in server.headers})
+            headers = {header.name: literally(header.value) for header in server.headers}
+            servers[server.name] = McpServerConfig(url=server.url, headers=headers)
         else:
             warnings.append(f"MCP server {server.name} is skipped: mm speaks stdio and HTTP, not {server.type}")
     return replace(settings, config=replace(settings.config, mcp_servers=servers), warnings=tuple(warnings))

@@ -1,33 +1,33 @@
-"""One connection to an MCP server. No other module of the agent knows the SDK."""
+"""One connection to an MCP server, from its handshake to its end."""
 
 import asyncio
 import json
 import logging
-import re
-from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
-from contextlib import asynccontextmanager, suppress
-from subprocess import PIPE
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
 from typing import Any, TypeVar
 
 import anyio
-import httpx2
-from mcp import Client, MCPError, types
-from mcp.client.streamable_http import streamable_http_client
-from mcp.shared.message import SessionMessage
+from mcp import Client, ConnectionClosedError, MCPError, types
 
 from mm_tui.config.schema import McpServerConfig
+from mm_tui.tools.base import Progress
+from mm_tui.tools.mcp_results import result_text
+from mm_tui.tools.mcp_schemas import Json, portable
+from mm_tui.tools.mcp_transports import OverHttp, OverStdio
 from mm_tui.values.errors import ToolError
 from mm_tui.values.messages import ToolSpec
-from mm_tui.values.results import ToolResult
+from mm_tui.values.results import ToolResult, failure
 from mm_tui.values.version import VERSION
-from mm_tui.values.words import shorten
-from mm_tui.workspace.pipes import OutputPipe
+from mm_tui.values.words import encodable, shorten
 from mm_tui.workspace.workspace import Workspace
 
-MAX_MESSAGE_BYTES = 20_000_000
 MAX_TOOLS = 200
-_LAST_WORDS_BYTES = 400
-_GOODBYE_SECONDS = 2
+MAX_SCHEMA_CHARACTERS = 2_000_000
+"""Of all its tools together."""
+_LONGEST_DESCRIPTION = 2000
+_SECONDS_FOR_A_SIGN_OF_LIFE = 5
+_GOODBYE_SECONDS = 3
 T = TypeVar("T")
 
 # With no handler, the SDK's tracebacks would go to the terminal that the window draws on.
@@ -36,38 +36,37 @@ for _logger in ("mcp", "client"):
 
 
 class Connection:
-    """Every failure leaves it as a `ToolError`."""
+    """It takes one request at a time. Every failure leaves it as a `ToolError`."""
 
-    def __init__(self, name: str, config: McpServerConfig, workspace: Workspace) -> None:
-        self._name, self._config, self._workspace = f"the MCP server {name}", config, workspace
-        self._last_words = b""
+    def __init__(self, name: str, config: McpServerConfig, workspace: Workspace, on_change: Callable[[], None]) -> None:
+        """`on_change` hears that the server's tools are no longer as listed."""
+        self._name, self._timeout, self._on_change = name, config.timeout, on_change
+        self.transport = OverHttp(config) if config.url else OverStdio(config, workspace)
+        self._may_be_stuck = False
         self._client: asyncio.Future[Client] = asyncio.get_running_loop().create_future()
         self._ending = anyio.CancelScope()
         self._life = asyncio.create_task(self._live())
 
-    @property
-    def is_open(self) -> bool:
-        return not (self._life.done() or self._ending.cancel_called)
+    async def is_usable(self) -> bool:
+        if self._life.done() or self._ending.cancel_called or self.transport.has_lost_session:
+            return False
+        if self._may_be_stuck:
+            with suppress(ToolError):  # newer servers have no ping
+                await self._ask(Client.list_tools, min(self._timeout, _SECONDS_FOR_A_SIGN_OF_LIFE))
+        return not self._may_be_stuck
 
     async def tools(self) -> list[ToolSpec]:
-        async def every_page(client: Client) -> list[types.Tool]:
-            page = await client.list_tools()
-            tools = list(page.tools)
-            while page.next_cursor and len(tools) <= MAX_TOOLS:
-                page = await client.list_tools(cursor=page.next_cursor)
-                tools += page.tools
-            return tools
+        return await self._ask(self._every_page, self._timeout)
 
-        if len(tools := await self._ask(every_page)) > MAX_TOOLS:
-            raise ToolError(f"{self._name} has more than the limit of {MAX_TOOLS} tools")
-        return [ToolSpec(tool.name, tool.description or tool.name, tool.input_schema) for tool in tools]
+    async def call(self, tool: str, fields: Json, on_progress: Progress) -> ToolResult:
+        async def show(progress: float, total: float | None, message: str | None) -> None:
+            amount = f"{progress:g}" + (f" of {total:g}" if total else "")
+            await on_progress(f"{shorten(message or amount, 300)}\n")
 
-    async def call(self, tool: str, fields: dict[str, Any]) -> ToolResult:
-        result = await self._ask(lambda client: client.call_tool(tool, fields))
-        text = "\n".join(map(_as_text, result.content))
-        if not text:
-            text = "[no output]" if result.structured_content is None else json.dumps(result.structured_content)
-        return ToolResult(f"error: {text}", "failed") if result.is_error else ToolResult(text)
+        fields = json.loads(encodable(json.dumps(fields, ensure_ascii=False)))
+        result = await self._ask(lambda client: client.call_tool(tool, fields, None, show), self._timeout)
+        text = "".join(part.text for part in result.content if isinstance(part, types.TextContent))
+        return failure(text) if result.is_error else ToolResult(text)
 
     async def close(self) -> None:
         self._ending.cancel()
@@ -75,116 +74,107 @@ class Connection:
             self._life.cancel()
             await asyncio.wait([self._life])
 
-    async def _ask(self, question: Callable[[Client], Awaitable[T]]) -> T:
+    async def _every_page(self, client: Client) -> list[ToolSpec]:
+        tools: dict[str, ToolSpec] = {}
+        cursors: list[str | None] = [None]
+        size = 0
+        while True:
+            page = await client.list_tools(cursor=cursors[-1])
+            for tool in page.tools:
+                tools.setdefault(tool.name, ToolSpec(tool.name, tool.description or tool.name, tool.input_schema))
+                size += len(json.dumps(tool.input_schema))
+            if len(tools) > MAX_TOOLS or len(cursors) > MAX_TOOLS:
+                raise ToolError(f"it has more than the limit of {MAX_TOOLS} tools, or pages of them")
+            if size > MAX_SCHEMA_CHARACTERS:
+                raise ToolError(f"its schemas are past the limit of {MAX_SCHEMA_CHARACTERS:,} characters")
+            if page.next_cursor in cursors:
+                return list(tools.values())
+            cursors.append(page.next_cursor)
+
+    async def _ask(self, question: Callable[[Client], Awaitable[T]], seconds: float) -> T:
         try:
-            async with asyncio.timeout(self._config.timeout):
+            async with asyncio.timeout(seconds):
                 either: list[asyncio.Future[Any]] = [self._client, self._life]
                 await asyncio.wait(either, return_when=asyncio.FIRST_COMPLETED)
-                if self._client.done():
-                    return await question(self._client.result())
+                if self._client.done() and not self._life.done():
+                    self._may_be_stuck = True  # and stays so after a time-out or a cancel
+                    answer = await question(self._client.result())
+                    self._may_be_stuck = False
+                    return answer
         except TimeoutError:
-            raise ToolError(f"{self._name} did not answer within {self._config.timeout:g} s") from None
-        except Exception as error:
-            if isinstance(error, MCPError) and error.code != types.CONNECTION_CLOSED:
-                raise ToolError(f"{self._name} refused: {error.message}") from None
+            if not self._client.done():
+                await self.close()
+            remark = self.transport.remark(has_ended=not self._client.done())
+            raise ToolError(f"{self._name} did not answer within {seconds:g} s{remark}") from None
+        except ConnectionClosedError as error:
             await self.close()
-            raise self._failure(self._life.result() or error) from None
-        raise self._failure(self._life.result())
-
-    def _failure(self, error: BaseException | None) -> ToolError:
-        while isinstance(error, BaseExceptionGroup):
-            error = error.exceptions[0]
-        said = " ".join(self._last_words.decode(errors="replace").split())
-        cause = shorten(str(error or "it ended") or type(error).__name__, 300)
-        return ToolError(f"{self._name} failed: {cause}" + (f"; its last words: {said}" if said else ""))
-
-    async def _live(self) -> Exception | None:
-        """Gives what ended it. The SDK's blocks must be left by the task that entered them, so they have their own."""
-        try:
-            with self._ending:
-                transport = self._over_http() if self._config.url else self._over_stdio()
-                async with Client(transport, client_info=types.Implementation(name="mm", version=VERSION)) as client:
-                    self._client.set_result(client)
-                    await anyio.sleep_forever()
+            raise self._failure(self._end() or error, has_ended=True) from None
         except Exception as error:
+            self._may_be_stuck = False
+            raise self._failure(error, has_ended=False) from None
+        raise self._failure(self._end(), has_ended=True)
+
+    def _end(self) -> BaseException | None:
+        return None if self._life.cancelled() else self._life.result()
+
+    def _failure(self, error: BaseException | None, *, has_ended: bool) -> ToolError:
+        cause = shorten(" ".join(str(error or "it ended").split()) or type(error).__name__, 2000)
+        return ToolError(f"{self._name} failed: {cause}{self.transport.remark(has_ended=has_ended)}")
+
+    async def _live(self) -> BaseException | None:
+        """Gives what ended it. The SDK's blocks must be left by the task that entered them, so they have their own."""
+        with self._ending:
+            # The handshake comes first: asked for the stateless revision, many older servers exit or fall silent.
+            error = await self._stay_connected("legacy")
+            if isinstance(error, MCPError) and not (isinstance(error, ConnectionClosedError) or self._client.done()):
+                return await self._stay_connected("auto")
             return error
         return None
 
-    @asynccontextmanager
-    async def _over_http(self) -> AsyncIterator[Any]:
-        async with (
-            httpx2.AsyncClient(headers=self._expanded(self._config.headers), timeout=None) as http,
-            streamable_http_client(self._config.url, http_client=http) as streams,
-        ):
-            yield streams
-
-    @asynccontextmanager
-    async def _over_stdio(self) -> AsyncIterator[Any]:
-        """In place of the SDK's own, whose child would outlive an mm that is killed."""
-        config, children = self._config, self._workspace.children
-        if not config.command:
-            raise ToolError("it has neither command nor url in the agent file")
-        with OutputPipe(self._remember) as stderr:
-            process = await children.start(
-                [config.command, *config.args],
-                self._workspace.project.root,
-                self._expanded(config.env),
-                stdin=PIPE,
-                stdout=PIPE,
-                stderr=stderr.writing,
-                limit=MAX_MESSAGE_BYTES,
-            )
-            assert process.stdin and process.stdout
-            arriving, incoming = anyio.create_memory_object_stream[SessionMessage | Exception]()
-            outgoing, leaving = anyio.create_memory_object_stream[SessionMessage]()
-            try:
-                with arriving, incoming, outgoing, leaving:
-                    async with anyio.create_task_group() as pumps:
-                        pumps.start_soon(self._read, process.stdout, arriving.send)
-                        pumps.start_soon(_write, leaving, process.stdin)
-                        yield incoming, outgoing
-                        pumps.cancel_scope.cancel()
-            finally:
-                with anyio.CancelScope(shield=True):
-                    process.stdin.close()
-                    await children.stop(process)
-
-    async def _read(self, stdout: asyncio.StreamReader, deliver: Callable[[SessionMessage], Awaitable[None]]) -> None:
+    async def _stay_connected(self, mode: str) -> BaseException:
         try:
-            async for line in stdout:
-                try:
-                    message = types.jsonrpc_message_adapter.validate_json(line, by_name=False)
-                except ValueError:  # servers print banners and logs here too
-                    await asyncio.sleep(0)
-                else:
-                    await deliver(SessionMessage(message))
-        except ValueError:
-            raise ToolError(f"it sent a message past the limit of {MAX_MESSAGE_BYTES:,} bytes") from None
-        raise ToolError("it exited")
+            async with Client(
+                self.transport.open(),
+                mode=mode,
+                client_info=types.Implementation(name="mm", version=VERSION),
+                message_handler=self._hear,
+                middleware=[_read_leniently],
+                validate_tool_results=False,  # the tool has run, whatever it promised
+            ) as client:
+                self._client.set_result(client)
+                if (tools := client.server_capabilities.tools) and tools.list_changed:
+                    with suppress(RuntimeError, MCPError):  # after a handshake, changes are told unasked
+                        async with client.listen(tools_list_changed=True) as changes:
+                            async for _ in changes:
+                                self._on_change()
+                await anyio.sleep_forever()
+        except Exception as error:
+            cause: BaseException = error
+            while isinstance(cause, BaseExceptionGroup):
+                cause = cause.exceptions[0]
+            return cause
+        return ToolError("it ended")
 
-    def _remember(self, chunk: bytes) -> None:
-        self._last_words = (self._last_words + chunk)[-_LAST_WORDS_BYTES:]
-
-    def _expanded(self, values: Mapping[str, str]) -> dict[str, str]:
-        """`${NAME}` is that variable, so that no token has to stand in a file. Model keys are not among them."""
-        variables = self._workspace.children.environment()
-        return {
-            key: re.sub(r"\$\{(\w+)\}", lambda named: variables.get(named[1], named[0]), value)
-            for key, value in values.items()
-        }
-
-
-async def _write(messages: AsyncIterator[SessionMessage], stdin: asyncio.StreamWriter) -> None:
-    with suppress(ConnectionError):  # the reader says that it exited
-        async for message in messages:
-            stdin.write(message.message.model_dump_json(by_alias=True, exclude_unset=True).encode() + b"\n")
-            await stdin.drain()
+    async def _hear(self, message: object) -> None:
+        if isinstance(message, types.ToolListChangedNotification):
+            self._on_change()
 
 
-def _as_text(part: types.ContentBlock) -> str:
-    match part:
-        case types.TextContent(text=text) | types.EmbeddedResource(resource=types.TextResourceContents(text=text)):
-            return text
-        case types.ResourceLink():
-            return f"[{part.name}: {part.uri}]"
-    return f"[{part.type} left out: mm passes on only text]"
+async def _read_leniently(message: Any, send: Callable[[Any], Awaitable[Json]]) -> Json:
+    """The SDK rejects a whole answer for one odd part, so it gets only what mm uses, in a form that is right."""
+    answer = await send(message)
+    if message.method == "tools/list":
+        tools = [
+            {
+                "name": tool["name"],
+                "description": shorten(str(tool.get("description") or tool.get("title") or ""), _LONGEST_DESCRIPTION),
+                "inputSchema": portable(tool.get("inputSchema")),
+            }
+            for tool in answer.get("tools") or ()
+            if isinstance(tool, dict) and isinstance(tool.get("name"), str)
+        ]
+        return answer | {"tools": tools}
+    if message.method == "tools/call" and answer.get("resultType") != "input_required":
+        content = [{"type": "text", "text": result_text(answer)}]
+        return {"resultType": "complete", "content": content, "isError": bool(answer.get("isError"))}
+    return answer

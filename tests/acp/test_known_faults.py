@@ -7,23 +7,8 @@ import pytest
 
 from tests.support.editor import FILES, kind_of, words_of
 from tests.support.model import call, calls, hang, raw, say
+from tests.support.programs import CHECKOUT
 from tests.support.projects import GREET, lay
-
-MCP_SERVER = """
-import json, os, sys
-for line in sys.stdin:
-    request = json.loads(line)
-    result = {
-        "initialize": {
-            "protocolVersion": "2025-06-18", "capabilities": {"tools": {}}, "serverInfo": {"name": "s", "version": "1"}
-        },
-        "tools/list": {"tools": [{"name": "where", "inputSchema": {"type": "object"}}]},
-        "tools/call": {"content": [{"type": "text", "text": f"{os.environ['WORD']} {os.getcwd()}"}]},
-    }.get(request["method"])
-    answer = {"result": result} if result else {"error": {"code": -32601, "message": "unknown"}}
-    if "id" in request:
-        print(json.dumps({"jsonrpc": "2.0", "id": request["id"], **answer}), flush=True)
-"""
 
 
 def order(editor, *kinds):
@@ -190,11 +175,18 @@ def test_two_sessions_asked_for_at_once_wait_for_no_server_and_both_stream(conne
 
 
 def test_the_editors_mcp_server_reaches_the_model_and_all_runs_in_the_sessions_folder(connect, model, project):
-    lay(project, GREET["python"])
+    lay(project, GREET["python"] | {"pages.json": '{"first": {"tools": [{"name": "where"}]}}'})
+    where = "import os; answer = text(os.environ['WORD'] + ' ' + os.getcwd())"
     model.script(
-        call("mcp__place__where"), call("bash", command="pwd"), call("lsp", action="definition", symbol="greet")
+        call("mcp__place__where", run=where),
+        call("bash", command="pwd"),
+        call("lsp", action="definition", symbol="greet"),
     )
-    server = {"command": sys.executable, "args": ["-c", MCP_SERVER], "env": [{"name": "WORD", "value": "in"}]}
+    server = {
+        "command": sys.executable,
+        "args": [str(CHECKOUT / "tests/support/odd_mcp_server.py")],
+        "env": [{"name": "WORD", "value": "in"}],
+    }
     editor = connect(opens=False)
     editor.open(project, mcpServers=[{"name": "place", **server}])
     editor.prompt("Where?")

@@ -138,9 +138,14 @@ def test_a_thread_reopened_after_new_has_still_forgotten(connect, model, project
 
 
 def test_the_editors_http_server_gets_its_headers_and_one_that_cannot_be_used_is_named(connect, model, project):
-    http = {"type": "http", "name": "docs", "url": f"{model.url}/mcp", "headers": [{"name": "X-Team", "value": "a"}]}
+    http = {
+        "type": "http",
+        "name": "docs",
+        "url": f"{model.url}/mcp",
+        "headers": [{"name": "X-Team", "value": "${HOME} $${A}"}],
+    }
     editor = connect(opens=False)
     editor.open(project, mcpServers=[http, http | {"type": "sse", "name": "old"}])
     assert editor.prompt("Hello") == "end_turn"
-    assert next(headers["X-Team"] for path, headers in model.visits if path == "/v1/mcp") == "a"
+    assert next(headers["X-Team"] for path, headers in model.visits if path == "/v1/mcp") == "${HOME} $${A}"
     assert "MCP server old is skipped" in editor.text() and "docs" in editor.text()

@@ -3,8 +3,10 @@
 import os
 import socket
 import sys
+from pathlib import Path
 
 import anyio
+from mcp import MCPError
 from mcp.server import MCPServer
 from mcp.server.mcpserver import Context
 
@@ -34,8 +36,12 @@ def crash() -> None:
 
 
 @app.tool()
-async def hang() -> None:
-    await anyio.sleep_forever()
+async def hang(context: Context) -> None:
+    try:
+        await context.report_progress(1, 3)
+        await anyio.sleep_forever()
+    finally:
+        Path("cancelled").touch()
 
 
 @app.tool(structured_output=False)
@@ -43,11 +49,26 @@ def flood(size: int) -> str:
     return "x" * size
 
 
+@app.tool()
+async def grow(context: Context) -> None:
+    app.add_tool(lambda: "here", name="new")
+    await context.notify_tools_changed()
+
+
+if os.environ.get("STATELESS_ONLY"):
+
+    async def refuse_the_handshake(context, call_next):
+        if context.method == "initialize":
+            raise MCPError(-32022, "Unsupported protocol version", {"supported": ["2026-07-28"], "requested": ""})
+        return await call_next(context)
+
+    app._lowlevel_server.middleware.append(refuse_the_handshake)
+
 if sys.argv[1:]:
     import uvicorn
 
-    server = uvicorn.Server(uvicorn.Config(app.streamable_http_app(), log_level="critical"))
-    server.run([socket.socket(fileno=int(sys.argv[1]))])
+    http = app.streamable_http_app(json_response=bool(os.environ.get("JSON_RESPONSE")))
+    uvicorn.Server(uvicorn.Config(http, log_level="critical")).run([socket.socket(fileno=int(sys.argv[1]))])
 else:
     print("a banner that is no message", flush=True)
     app.run()
