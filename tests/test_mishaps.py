@@ -34,7 +34,7 @@ def turn():
         return calls(*(call("edit_file", path=f"user{n}.py", **edit) for n in range(FILES)))
 
     return [
-        call("bash", command="sleep 300 & sleep 0.05"),
+        call("bash", command="timeout 300 sleep 300 & sleep 0.05"),
         bump(0),
         call("lsp", action="rename", symbol="greet", new_name="say_hello"),
         call("bash", command="(sleep 300 &) ; seq 20000"),

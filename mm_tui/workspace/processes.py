@@ -4,24 +4,25 @@ import asyncio
 import os
 import signal
 import subprocess
+import sys
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-# Remembers the last list of process groups that it was sent, and kills them when its input ends. That happens however
-# mm ends, SIGKILL included.
-_WARDEN = (
-    'trap "" HUP INT TERM; while read -r line; do last=$line; done; for g in $last; do kill -s KILL -- "-$g"; done'
-)
+from mm_tui.workspace import descendants
+
+# Remembers the last list of sessions that it was sent, and has them killed when its input ends. That happens however
+# mm ends, SIGKILL included. It is a shell because a second Python would hold ten times the memory all along.
+_WARDEN = 'trap "" HUP INT TERM; while read -r line; do last=$line; done; [ -z "$last" ] || exec "$@" $last'
 
 
 class Children:
-    """Starts each child in a process group of its own, with an environment that holds no model key."""
+    """Starts each child in a session of its own, with an environment that holds no model key."""
 
     def __init__(self, hidden_variables: frozenset[str] = frozenset()) -> None:
         self.hidden_variables = hidden_variables
-        self._groups: set[int] = set()
+        self._sessions: set[int] = set()
         self._warden: subprocess.Popen[bytes] | None = None
 
     def environment(self, extra: Mapping[str, str] | None = None) -> dict[str, str]:
@@ -34,7 +35,7 @@ class Children:
         process = await asyncio.create_subprocess_exec(
             *command, cwd=cwd, env=self.environment(env), start_new_session=True, **streams
         )
-        self._groups.add(process.pid)
+        self._sessions.add(process.pid)
         self._tell_warden()
         return process
 
@@ -42,12 +43,12 @@ class Children:
         """End the process and all that it started."""
         try:
             if process.returncode is None:
-                _signal(process.pid, signal.SIGTERM)
+                descendants.signal_all({process.pid}, signal.SIGTERM)
                 with suppress(TimeoutError):
                     await asyncio.wait_for(process.wait(), grace)
         finally:
-            _signal(process.pid, signal.SIGKILL)
-            self._groups.discard(process.pid)
+            descendants.signal_all({process.pid}, signal.SIGKILL)
+            self._sessions.discard(process.pid)
             self._tell_warden()
         with suppress(TimeoutError):  # an escaped daemon may hold the pipes open
             await asyncio.wait_for(process.wait(), grace)
@@ -55,8 +56,9 @@ class Children:
         process._transport.close()  # type: ignore[attr-defined]
 
     def forget_ended(self) -> None:
-        """Drop groups that are empty, whose numbers the system may give out again."""
-        self._groups = {group for group in self._groups if _signal(group, 0)}
+        """Drop sessions that are empty, whose numbers the system may give out again."""
+        with suppress(OSError):
+            self._sessions = descendants.still_running(self._sessions)
         self._tell_warden()
 
     def close(self) -> None:
@@ -65,28 +67,20 @@ class Children:
             self.forget_ended()
             self._warden.communicate()
             self._warden = None
-            self._groups.clear()
+            self._sessions.clear()
 
     def _tell_warden(self) -> None:
-        if self._warden is None and self._groups:
+        if self._warden is None and self._sessions:
             self._warden = subprocess.Popen(
-                ["/bin/sh", "-c", _WARDEN],
+                ["/bin/sh", "-c", _WARDEN, "mm-warden", sys.executable, "-I", "-S", descendants.__file__],
                 stdin=subprocess.PIPE,
                 stdout=subprocess.DEVNULL,
                 stderr=subprocess.DEVNULL,
                 bufsize=0,
-                env={},
+                env=self.environment(),
                 cwd="/",
                 start_new_session=True,
             )
         if self._warden and self._warden.stdin:
             with suppress(BrokenPipeError):
-                self._warden.stdin.write(" ".join(map(str, self._groups)).encode() + b"\n")
-
-
-def _signal(group: int, number: int) -> bool:
-    try:
-        os.killpg(group, number)
-    except (ProcessLookupError, PermissionError):
-        return False
-    return True
+                self._warden.stdin.write(" ".join(map(str, self._sessions)).encode() + b"\n")

@@ -35,8 +35,14 @@ async def test_a_time_out_ends_the_whole_group_even_if_it_ignores_sigterm(talk):
     await until(lambda: not is_alive(child))
 
 
-async def test_a_command_in_the_background_outlives_the_call_but_not_mm(talk):
-    child = (await talk.result(call("bash", command="sleep 1000 & echo $!"))).text.split()[0]
+async def test_a_time_out_ends_what_began_a_process_group_of_its_own(talk):
+    child = (await talk.result(call("bash", command="set -m; sleep 1000 & echo $!; wait", timeout=1))).text.split()[0]
+    await until(lambda: not is_alive(child))
+
+
+@pytest.mark.parametrize("job_control", ["+m", "-m"])
+async def test_a_command_in_the_background_outlives_the_call_but_not_mm(talk, job_control):
+    child = (await talk.result(call("bash", command=f"set {job_control}; sleep 1000 & echo $!"))).text.split()[0]
     assert is_alive(child)
     await talk.agent.close()
     await until(lambda: not is_alive(child))
