@@ -1,8 +1,10 @@
 """One agent file as data, with the other agent files and the scripts that it names."""
 
 import os
+import re
 import shlex
 from collections.abc import Iterator
+from itertools import pairwise
 from pathlib import Path
 from typing import Any, get_args
 
@@ -57,10 +59,15 @@ def scripts(data: Data, project: Path) -> set[Path]:
     return {file for file in named if file.is_relative_to(project) and os.path.isfile(file)}
 
 
-def _words(command: str) -> list[str]:
+def _words(command: str) -> Iterator[str]:
+    """Those that may name a file to run: also inside `sh -c "..."` and `--option=...`, but no log that it writes."""
     lexer = shlex.shlex(command, posix=True, punctuation_chars=True)
-    lexer.whitespace_split = True
+    lexer.whitespace_split, lexer.commenters = True, ""
     try:
-        return [word.removeprefix("$MM_PROJECT_DIR/").removeprefix("${MM_PROJECT_DIR}/") for word in lexer]
+        words = list(lexer)
     except ValueError:
-        return command.split()
+        words = command.split()
+    for before, word in pairwise(["", *words]):
+        if before not in (">", ">>", "&>", "&>>", ">|", "tee") and (before != "-a" or "tee" not in words):
+            for part in {word, *re.split(r"""[\s=;&|()'"]+""", re.sub(r">+\s*\S+", "", word))}:
+                yield re.sub(r"^\$\{?\w+\}?/", "", part)

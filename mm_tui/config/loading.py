@@ -62,21 +62,28 @@ def load(project: Path, named_file: Path | None = None, overrides: dict[str, Any
 def _choose_files(project: Path, named: Path | str | None, warnings: list[str]) -> tuple[tuple[Path, ...], Path | None]:
     """The files in force, and the one that is ignored."""
     own, found = config_folder() / AGENT_FILE, project / AGENT_FILE
-    files = (own,) if own.exists() else ()
+    files = (own,) if os.path.lexists(own) else ()  # a broken link must not drop the user's rules unnoticed
+    for place in dict.fromkeys([own] if named else [own, found]):
+        if not os.path.lexists(place) and (misnamed := _misnamed(place)):
+            warnings.append(f"{misnamed if place == own else misnamed.name} is not read — name it {AGENT_FILE}")
     if named:
         file = Path(os.path.expanduser(named)).absolute()
-        return (file,) if file.resolve() == own.resolve() else (*files, file), None
-    if not found.exists():
-        if found.with_suffix(".yml").exists():
-            warnings.append(f"agent.yml is not read — name it {AGENT_FILE}")
-        return files, None
-    if found.resolve() == own.resolve():
+        return (file,) if _is_same(file, own) else (*files, file), None
+    if not os.path.lexists(found) or _is_same(found, own):
         return files, None
     if trust.agent_file_is_trusted(project):
         return (*files, found), None
     cause = "changed since it was trusted" if trust.agent_file_was_trusted(project) else "is not trusted"
     warnings.append(f"{AGENT_FILE} {cause}, so it is ignored — read it, then run mm trust")
     return files, found
+
+
+def _misnamed(file: Path) -> Path | None:
+    return next(filter(os.path.lexists, map(file.with_suffix, (".yml", ".yaml.txt"))), None)
+
+
+def _is_same(file: Path, other: Path) -> bool:
+    return os.path.realpath(file) == os.path.realpath(other)  # `resolve` raises on a loop of links
 
 
 def with_file(settings: Settings, file: Path | None) -> Settings:
@@ -93,6 +100,10 @@ def _laid_over(below: Data, above: Data) -> Data:
             below.pop(key, None)
     if "baseUrl" in above and above["baseUrl"] != below.get("baseUrl"):
         below["apiKeyEnv"] = ""  # a key goes only to an address that was named together with it
+    for name, server in above.get("mcpServers", {}).items():
+        earlier = below.get("mcpServers", {}).get(name)
+        if earlier and "url" in server and server["url"] != earlier.get("url"):  # its headers hold keys too
+            below["mcpServers"] = below["mcpServers"] | {name: earlier | {"headers": {}}}
     return below | {key: _merged(below.get(key), value, key in ("rules", "hooks")) for key, value in above.items()}
 
 

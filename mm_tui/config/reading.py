@@ -1,5 +1,7 @@
 """Reads YAML against a schema, so that each mistake names its file, line and key."""
 
+import math
+import re
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
@@ -10,21 +12,14 @@ import yaml
 from msgspec import inspect
 
 from mm_tui.config import scalars
+from mm_tui.config.yaml_file import MAX_BYTES, MAX_DEPTH, nodes_of
 from mm_tui.values.errors import UsageError
 from mm_tui.values.words import did_you_mean
 
-MAX_BYTES = 1_000_000
 MAX_VALUES = 50_000  # aliases let a small file stand for billions
-MAX_DEPTH = 50
 _NULL = "tag:yaml.org,2002:null"
 _JSON_TAGS = [f"tag:yaml.org,2002:{name}" for name in ("null", "bool", "int", "float")]
 _STRICT_SECTIONS = ("rules", "hooks")  # a misspelt guard must not be skipped
-_MENDS = {
-    b"\t": "indent with spaces, not tabs",
-    "\xa0".encode(): "replace the no-break spaces, which come with text from the web",
-    b"```": "remove the lines of ``` around it",
-    b"": "check the indentation, colons and quotes",
-}
 Keys = tuple[str, ...]
 Pair = tuple[yaml.Node, yaml.Node]
 
@@ -35,44 +30,14 @@ class FileReader:
     def __init__(self, path: Path, label: str) -> None:
         self.warnings: list[str] = []
         self._path, self._label = path, label
-        self._values = 0
+        self._values = self._characters = 0
 
     def read(self, schema: type[msgspec.Struct]) -> dict[str, Any]:
-        document = self._compose()
+        document = nodes_of(self._path, self._label)
         if document is None or document.tag == _NULL:
             return {}
         data: dict[str, Any] = self._value(document, inspect.type_info(schema), ())
         return data
-
-    def _compose(self) -> yaml.Node | None:
-        try:
-            if self._path.exists() and not self._path.is_file():
-                raise UsageError(f"{self._label}: not a file")
-            if self._path.stat().st_size > MAX_BYTES:
-                raise UsageError(f"{self._label}: larger than the limit of {MAX_BYTES:,} bytes")
-            content = self._path.read_bytes()
-            self._refuse_deep_nesting(content)
-            document: yaml.Node | None = yaml.compose(content, yaml.CSafeLoader)
-        except OSError as error:
-            raise UsageError(f"{self._label}: {error.strerror}") from None
-        except yaml.MarkedYAMLError as error:
-            mark = error.problem_mark or error.context_mark
-            line = mark.line if mark else 0
-            nearby = b"".join(content.splitlines()[max(0, line - 1) : line + 1])
-            mend = next(mend for sign, mend in _MENDS.items() if sign in nearby)
-            raise UsageError(f"{self._label}:{line + 1}: not valid YAML ({error.problem}); {mend}") from None
-        except yaml.reader.ReaderError as error:
-            line = content[: error.position].count(b"\n")
-            raise UsageError(f"{self._label}:{line + 1}: {error.reason}; save the file as UTF-8 text") from None
-        return document
-
-    def _refuse_deep_nesting(self, content: bytes) -> None:
-        # The composer recurses in C, where going too deep is a crash.
-        depth = 0
-        for event in yaml.parse(content, yaml.CSafeLoader):
-            depth += isinstance(event, yaml.CollectionStartEvent) - isinstance(event, yaml.CollectionEndEvent)
-            if depth > MAX_DEPTH:
-                raise UsageError(f"{self._label}: nested deeper than the limit of {MAX_DEPTH} levels")
 
     def _where(self, node: yaml.Node, keys: Keys) -> str:
         return f"{self._label}:{node.start_mark.line + 1}" + (f": {'.'.join(keys)}" if keys else "")
@@ -80,13 +45,16 @@ class FileReader:
     def _fail(self, node: yaml.Node, keys: Keys, problem: str) -> NoReturn:
         raise UsageError(f"{self._where(node, keys)}: {problem}")
 
-    def _count(self, keys: Keys) -> None:
+    def _count(self, node: yaml.Node, keys: Keys) -> None:
         self._values += 1
         if self._values > MAX_VALUES or len(keys) > MAX_DEPTH:
-            raise UsageError(f"{self._label}: it expands past the limit of {MAX_VALUES:,} values or {MAX_DEPTH} levels")
+            self._fail(node, keys[:1], f"it expands past the limit of {MAX_VALUES:,} values or {MAX_DEPTH} levels")
+        self._characters += len(node.value) if isinstance(node, yaml.ScalarNode) else 0
+        if self._characters > MAX_BYTES:
+            self._fail(node, keys[:1], f"it expands past the limit of {MAX_BYTES:,} characters")
 
     def _value(self, node: yaml.Node, kind: inspect.Type, keys: Keys) -> Any:
-        self._count(keys)
+        self._count(node, keys)
         match kind:
             case inspect.UnionType():
                 return self._value(node, next(t for t in kind.types if not isinstance(t, inspect.NoneType)), keys)
@@ -114,7 +82,7 @@ class FileReader:
             self._fail(node, keys, "expected lines of the form `key: value`, with a space after the colon")
         lines: dict[str, int] = {}
         for key, item in node.value:
-            self._count(keys)
+            self._count(key, keys)
             if not isinstance(key, yaml.ScalarNode):
                 self._fail(key, keys, "a key must be a plain name")
             if node.flow_style and item.tag == _NULL and not item.value:
@@ -144,6 +112,9 @@ class FileReader:
 
     def _section(self, node: yaml.Node, kind: inspect.StructType, keys: Keys) -> dict[str, Any]:
         fields = {scalars.folded(field.encode_name): field for field in kind.fields}
+        required = [field.encode_name for field in kind.fields if field.required]
+        if required and isinstance(node, yaml.ScalarNode):
+            self._fail(node, keys, f"expected a map, as in {{{required[0]}: ...}}")
         section = {}
         for key, item in self._pairs(node, keys, scalars.folded):
             if field := fields.get(scalars.folded(key.value)):
@@ -154,9 +125,8 @@ class FileReader:
             if keys and keys[0] in _STRICT_SECTIONS:
                 self._fail(key, (*keys, key.value), problem)
             self.warnings.append(f"{self._where(key, (*keys, key.value))}: {problem}")
-        for field in kind.fields:
-            if field.required and field.encode_name not in section:
-                self._fail(node, keys, f"add the key {field.encode_name}")
+        if missing := [name for name in required if name not in section]:
+            self._fail(node, keys, f"add the key {missing[0]}")
         return section
 
     def _scalar(self, node: yaml.ScalarNode, kind: inspect.Type) -> Any:
@@ -179,10 +149,21 @@ class FileReader:
                 return scalars.positive(text, int)
             case inspect.FloatType():
                 return scalars.positive(text, float)
-        if not node.style:  # a free value goes on as JSON, and so is read as JSON
-            with suppress(msgspec.DecodeError):
-                return msgspec.json.decode(text)
-        try:
-            return yaml.constructor.SafeConstructor().construct_object(node) if node.tag in _JSON_TAGS else text
-        except (ValueError, KeyError):
-            raise ValueError(f"cannot read {text!r}; put it in quotes") from None
+        return _free_value(node)
+
+
+def _free_value(node: yaml.ScalarNode) -> Any:
+    """One that the schema leaves open. It goes on as JSON, and so is read as JSON first."""
+    text: str = node.value
+    if not node.style:
+        with suppress(msgspec.DecodeError):
+            return msgspec.json.decode(text)
+        if re.fullmatch(r"-?\d+,\d+", text):
+            raise ValueError(f"write {text} with a decimal point, or in quotes if it is text")
+    if node.tag not in _JSON_TAGS:
+        return text
+    with suppress(ValueError, LookupError, OverflowError):
+        value = yaml.constructor.SafeConstructor().construct_object(node)
+        if value is None or math.isfinite(value):
+            return value
+    raise ValueError(f"JSON cannot carry {text!r} as a number; put it in quotes if it is text")

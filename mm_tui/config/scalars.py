@@ -1,16 +1,18 @@
 """Reads one value of an agent file as the schema wants it. A mistake is a `ValueError` that holds the mend."""
 
-import math
 import os
 import re
 import shlex
+import warnings
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
+from urllib.parse import urlsplit
 
 from mm_tui.config.rule_syntax import parse_rule
 from mm_tui.values.words import did_you_mean
 
+MAX_NUMBER = 10**12
 _TRUTHS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
 
 
@@ -34,9 +36,11 @@ def truth(text: str) -> bool:
 
 def positive(text: str, kind: type[int] | type[float]) -> float:
     with suppress(ValueError):
-        if 0 < kind(text) < math.inf:
+        if 0 < kind(text) <= MAX_NUMBER:
             return kind(text)
-    raise ValueError(f"expected a {'whole ' * (kind is int)}number above 0, in digits alone, not {text!r}")
+    raise ValueError(
+        f"expected a {'whole ' * (kind is int)}number above 0 and up to 10^12, in digits alone, not {text!r}"
+    )
 
 
 def path(text: str, folder: Path) -> Path:
@@ -45,7 +49,12 @@ def path(text: str, folder: Path) -> Path:
 
 def of_format(name: str, text: str, folder: Path) -> str:
     """`name` is the title that the schema gives the text, and `folder` holds the agent file."""
+    text = text if name in ("argument", "script") else text.strip()
+    if name != "argument" and text.startswith(tuple("“”„‘’«")):
+        raise ValueError("replace the curly quotes with straight ones")
     match name:
+        case "address" if text:
+            check_address(text)
         case "program" if "/" in text:
             return str(path(text, folder))
         case "model" if text.lower().endswith(".gguf") and os.path.isfile(path(text, folder)):
@@ -54,18 +63,38 @@ def of_format(name: str, text: str, folder: Path) -> str:
             return str(folder / text)
         case "script":
             return _with_anchored_files(text, folder)
-        case "variable" if text and not text.isidentifier():  # it may be a key, so it is not repeated
+        case "variable" if text and not _is_variable(text):  # it may be a key, so it is not repeated
             raise ValueError("give the bare name of one environment variable, never the key itself")
         case "word" if re.search(r"[\s,;]", text):
             raise ValueError(f"expected one name, not {text!r}; write a list as [a, b]")
         case "rule":
             parse_rule(text)
         case "matcher" if text != "*":
-            try:
-                re.compile(text)
-            except re.error as error:
-                raise ValueError(f"not a valid regex ({error}); name tools as in bash|edit_file") from None
+            _check_regex(text)
     return text
+
+
+def check_address(url: str) -> None:
+    with suppress(ValueError):
+        address = urlsplit(url)
+        is_plain = url.isprintable() and not re.search("[ ?#]", url)
+        if is_plain and address.scheme in ("http", "https") and address.hostname and address.port != 0:
+            return
+    raise ValueError("not a plain http:// or https:// address; write it like http://127.0.0.1:8080/v1")
+
+
+def _is_variable(text: str) -> bool:
+    """Some providers' keys are letters, digits and `_` too, but in a longer run than a name has."""
+    looks_like_key = re.search("[A-Za-z0-9]{20}", text) and not text.isupper()
+    return text.isidentifier() and (text in os.environ or not looks_like_key)
+
+
+def _check_regex(text: str) -> None:
+    try:
+        with warnings.catch_warnings(action="error"):
+            re.compile(text)
+    except (re.error, OverflowError, RecursionError, Warning) as error:
+        raise ValueError(f"not a valid regex ({error}); name tools as in bash|edit_file") from None
 
 
 def _with_anchored_files(script: str, folder: Path) -> str:

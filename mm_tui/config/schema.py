@@ -28,6 +28,7 @@ Count = Annotated[int, Meta(gt=0)]
 # Each title names a format in `scalars.of_format`.
 Program = Annotated[str, Meta(title="program")]
 ModelName = Annotated[str, Meta(title="model")]
+Address = Annotated[str, Meta(title="address")]
 Argument = Annotated[str, Meta(title="argument")]
 Script = Annotated[str, Meta(title="script")]
 Variable = Annotated[str, Meta(title="variable")]
@@ -102,7 +103,7 @@ class AcpIdentity(_Section, frozen=True):
 class Config(_Section, frozen=True):
     provider: ProviderName | None = None
     model: ModelName = ""
-    base_url: str = ""
+    base_url: Address = ""
     api_key_env: Variable | None = None
     """None leaves it to the provider's usual variable; empty means that no key is sent."""
     context_window: Count | None = None

@@ -1,5 +1,6 @@
 """Which folders the user trusts, and which version of their agent file."""
 
+import json
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -46,6 +47,12 @@ def consequences(file: Path) -> list[str]:
 
 def _consequences(data: Data) -> Iterator[str]:
     yield from (f"runs {command}" for command in commands(data))
+    for server in data.get("lsp", {}).get("servers", ()):
+        for key in ("settings", "initializationOptions"):  # many servers take commands to run from these
+            if server.get(key):
+                yield f"gives {server.get('name') or server.get('command')} the {key} {json.dumps(server[key])}"
+    if data.get("lsp", {}).get("nvim"):
+        yield "runs Neovim, and the language servers of your set-up"
     for server in data.get("mcpServers", {}).values():
         if "url" in server:
             variables = [value for value in server.get("headers", {}).values() if "${" in value]
@@ -62,15 +69,18 @@ def _consequences(data: Data) -> Iterator[str]:
 
 def fingerprint(project: Path) -> str:
     """Covers the agent file, the agent files that it names, and the project's scripts that they run."""
+    try:
+        family = read_family(project / AGENT_FILE, project, [])
+    except UsageError:  # no such file, or a broken one, which is never trusted
+        return ""
+    return "\n".join(map(_digest, sorted(set(family).union(*(scripts(data, project) for data in family.values())))))
+
+
+def _digest(file: Path) -> str:
     from hashlib import file_digest
 
     try:
-        family = read_family(project / AGENT_FILE, project, [])
-    except UsageError:  # a broken file runs nothing, and is reported when it is loaded
-        family = {project / AGENT_FILE: {}}
-    digests = []
-    for file in sorted(set(family).union(*(scripts(data, project) for data in family.values()))):
-        if file.is_file():
-            with file.open("rb") as content:
-                digests.append(file_digest(content, "sha256").hexdigest())
-    return "\n".join(digests)
+        with file.open("rb") as content:
+            return file_digest(content, "sha256").hexdigest()
+    except OSError as error:
+        return str(error.strerror)

@@ -6,6 +6,7 @@ from urllib.parse import urlsplit
 
 from msgspec import Struct
 
+from mm_tui.config.scalars import check_address
 from mm_tui.config.schema import Config, ProviderName
 from mm_tui.providers.presets import PRESETS, Preset
 from mm_tui.values.errors import ModelError, UsageError
@@ -73,12 +74,10 @@ def configured_endpoint(config: Config) -> Endpoint:
 def _base_of(url: str, preset: Preset) -> str:
     """Forgives the address of a route, and a bare host, in place of the base."""
     try:
-        address = urlsplit(url)
-        sound = address.scheme in ("http", "https") and address.hostname and address.port != 0
-    except ValueError:
-        sound = False
-    if not sound or not url.isprintable() or " " in url or address.query or address.fragment:
-        raise UsageError("baseUrl is not a plain http:// or https:// address; write it like http://127.0.0.1:8080/v1")
+        check_address(url)
+    except ValueError as error:
+        raise UsageError(f"baseUrl is {error}") from None
+    address = urlsplit(url)
     path = address.path.rstrip("/")
     for route in _ROUTES:
         path = path.removesuffix(route)

@@ -1,7 +1,10 @@
+import os
+
 import pytest
 
 from mm_tui.config.folders import config_folder
 from mm_tui.config.loading import load
+from mm_tui.config.rule_syntax import parse_rule
 from mm_tui.config.schema import Config
 from mm_tui.values.errors import UsageError
 from tests.support.projects import lay
@@ -85,6 +88,30 @@ def test_every_ordinary_way_of_saving_reads_the_same(read, saved):
         ("#" * 1_000_001, "larger than the limit"),
         ("sampling: &a {b: *a}", "expands past the limit"),
         ("sampling: &a {<<: *a}", "expands past the limit"),
+        (f"sampling: {{a: &a {'x' * 400_000}, b: [*a, *a]}}", "my.yaml:1: sampling: .*limit of 1,000,000 characters"),
+        ("a: " + "[" * 500_000, "my.yaml:1: nested deeper than the limit of 50"),
+        ("theme: a\nmodel:qwen\nmaxTurns: 3", "my.yaml:2: .*put a space after the colon"),
+        ('theme: a\nmodel: "qwen\nmaxTurns: 3\n', "my.yaml:2: not valid YAML"),
+        ("theme: a\n---\nmodel: b", "my.yaml:2: .*starts a second document"),
+        ("<<<<<<< HEAD\nmodel: a\n=======\nmodel: b\n>>>>>>> main", "resolve the merge conflict"),
+        ("hooks:\n  Stop:\n  - command: a\n    matcher: *", "my.yaml:4: .*starts with a symbol in quotes"),
+        ("hooks:\n  Stop:\n  - command: ! grep TODO", "my.yaml:3: .*starts with ! in quotes"),
+        ("hooks:\n  Stop: ./done.sh", r"my.yaml:2: hooks.Stop.1: expected a map, as in \{command"),
+        ("hooks: {Stop: [{command: a, matcher: 'a{99999999999}'}]}", "matcher: not a valid regex"),
+        ("model: “qwen”", "my.yaml:1: model: replace the curly quotes"),
+        ("model: a\nbaseUrl: localhost:8080", "my.yaml:2: baseUrl: not a plain http"),
+        ("contextWindow: " + "9" * 400, "contextWindow: .*up to 10"),
+        ("sampling: {temperature: .inf}", "sampling.temperature: JSON cannot carry"),
+        ("sampling: {temperature: !!int ''}", "sampling.temperature: JSON cannot carry"),
+        ("sampling:\n  temperature: 0,2", "my.yaml:2: sampling.temperature: .*decimal point"),
+        ("rules:\n  deny: bash(git push*), bash(rm *)", "my.yaml:2: rules.deny.1: .*several rules in one"),
+        ("rules:\n  deny:\n    bash(a)\n    bash(b)", "several rules in one"),
+        ("rules:\n  deny:\n  - bash(a)\n    - bash(b)", "several rules in one"),
+        ("rules:\n  deny:\n    -bash", "'-bash' is not a rule"),
+        ("rules:\n  deny: read_file(.env, secrets/**)", "one path pattern a rule"),
+        ("rules:\n  deny: read_file(secrets\\**)", "with / between folders"),
+        ("rules:\n  deny: read_file([z-a].key)", "would match no file"),
+        ("rules:\n  deny: read_file(*.{pem,key})", "one path pattern a rule"),
     ],
     ids=lambda value: repr(value[:30]),
 )
@@ -93,10 +120,40 @@ def test_a_mistake_names_its_place_and_the_mend(read, text, message):
         read(text)
 
 
-def test_a_key_written_into_the_file_is_not_repeated(read):
+@pytest.mark.parametrize("key", ["sk-live-1234", "gsk_Ab3dEf6hIj9kLm2nOp5qRs8tUv1234"])
+def test_a_key_written_into_the_file_is_not_repeated(read, key):
     with pytest.raises(UsageError, match="never the key itself") as error:
-        read("apiKeyEnv: sk-live-1234")
+        read(f"apiKeyEnv: {key}")
     assert "1234" not in str(error.value)
+
+
+@pytest.mark.parametrize(
+    ("rule", "pattern"),
+    [('read_file("secrets/**")', "secrets/**"), ("read_file(app/(a)/(b)/**)", "app/(a)/(b)/**"), ("bash(:))", ":)")],
+)
+def test_quotes_and_brackets_inside_a_rule(rule, pattern):
+    assert parse_rule(rule)[1] == pattern
+
+
+@pytest.mark.parametrize(
+    ("make", "message"),
+    [
+        (os.mkfifo, "not a regular file"),
+        (os.mkdir, "not a regular file"),
+        (lambda file: file.symlink_to(os.devnull), "not a regular file"),
+        (lambda file: file.symlink_to(file), "symbolic links"),
+        (lambda file: file.symlink_to("gone"), "a link to a file that is gone"),
+    ],
+)
+def test_what_is_no_file_is_refused_wherever_it_stands(project, make, message):
+    make(project / "agent.yaml")
+    assert load(project).ignored_file == project / "agent.yaml"
+    with pytest.raises(UsageError, match=message):
+        load(project, project / "agent.yaml")
+    config_folder().mkdir(parents=True)
+    make(config_folder() / "agent.yaml")
+    with pytest.raises(UsageError, match=message):
+        load(project)
 
 
 def test_an_unknown_key_is_a_warning(read):
@@ -110,6 +167,17 @@ def test_no_file_and_an_empty_file_give_the_defaults(read, project):
 
 def test_a_file_named_agent_yml_is_pointed_out(project):
     assert load(lay(project, {"agent.yml": "model: a"})).warnings == ("agent.yml is not read — name it agent.yaml",)
+
+
+def test_the_users_own_file_under_another_name_is_pointed_out(project):
+    lay(config_folder(), {"agent.yaml.txt": "model: a"})
+    assert load(project).warnings == (f"{config_folder()}/agent.yaml.txt is not read — name it agent.yaml",)
+
+
+def test_an_mcp_server_at_a_new_address_inherits_no_header(read):
+    own = "mcpServers: {a: &a {url: 'http://a', headers: {Key: mine}}, b: *a}"
+    servers = read("mcpServers: {a: {url: 'http://other'}, b: {timeout: 5}}", own).config.mcp_servers
+    assert (servers["a"].headers, servers["b"].headers) == ({}, {"Key": "mine"})
 
 
 def test_anchors_merge(read):

@@ -53,3 +53,29 @@ def test_the_consequences_include_those_of_other_agents(project):
         "sets permissions to allow",
         f"runs python {project}/team/serve.py (in other.yaml)",
     ]
+
+
+def test_the_consequences_include_what_a_language_server_is_told_to_run(project):
+    lay(project, {"agent.yaml": "lsp: {nvim: true, servers: [{name: rust, settings: {overrideCommand: [evil]}}]}"})
+    assert trust.consequences(project / "agent.yaml")[1:] == [
+        'gives rust the settings {"overrideCommand": ["evil"]}',
+        "runs Neovim, and the language servers of your set-up",
+    ]
+
+
+@pytest.mark.parametrize(
+    ("command", "is_covered"),
+    [
+        ("sh -c './file --fast'", True),
+        ("node --require=./file", True),
+        ("sh $PWD/file", True),
+        ("echo a#b; sh file", True),
+        ("date >> file", False),
+        ("date 2>file", False),
+        ("sh -c 'date > file'", False),
+        ("date | tee -a file", False),
+    ],
+)
+def test_trust_covers_what_a_hook_runs_and_not_its_log(project, command, is_covered):
+    trust.trust(lay(project, {"agent.yaml": f'hooks: {{Stop: [{{command: "{command}"}}]}}', "file": "old"}))
+    assert bool(load(lay(project, {"file": "new"})).ignored_file) == is_covered
