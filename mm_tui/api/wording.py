@@ -1,5 +1,7 @@
 """The words that all front ends share."""
 
+import shlex
+from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
 from mm_tui.values.events import CallStarted, Recap
@@ -49,6 +51,18 @@ def banner(agent: "Agent") -> str:
 
         fields["trace"] = str(trace_folder(agent.cwd))
     return " | ".join([VERSION_LINE, *(f"{name}: {value}" for name, value in fields.items())])
+
+
+def how_to_resume(conversation_id: str, command_line: Iterable[str]) -> str:
+    """With the arguments of this run, since the conversation needs its folder and may need its agent file."""
+    kept, arguments = [], iter(command_line)
+    for argument in arguments:
+        if argument == "--resume":
+            if (following := next(arguments, "")).startswith("-"):
+                kept.append(following)
+        elif argument not in ("-c", "--continue") and not argument.startswith("--resume="):
+            kept.append(argument)
+    return f"To go on: {shlex.join(['mm', *kept, '--resume', conversation_id])}"
 
 
 def icon(tool: str) -> str:

@@ -3,7 +3,6 @@
 import asyncio
 import glob
 import os
-import shlex
 import signal
 import sys
 from collections.abc import Coroutine
@@ -81,7 +80,7 @@ class LineMode(Dialogue):
         finally:
             if agent.history.store and agent.history.store.exists:
                 with suppress(OSError):  # the terminal may be gone
-                    self.line(f"To go on: {_resume_command(agent)}")
+                    self.line(wording.how_to_resume(agent.history.id, sys.argv[1:]))
 
     async def _converse(self) -> int:
         was_interrupted = False
@@ -178,15 +177,3 @@ class LineMode(Dialogue):
             paths = sorted(glob.glob(glob.escape(word[1:]) + "*", root_dir=self._agent.cwd))
             return [mention(path + "/" * (self._agent.cwd / path).is_dir()) for path in paths]
         return [f"/{c.name} " for c in self._commands() if word and f"/{c.name}".startswith(word)]
-
-
-def _resume_command(agent: Agent) -> str:
-    """With the options of this run, since the conversation may need its agent file."""
-    kept, arguments = [], iter(sys.argv[1:])
-    for argument in arguments:
-        if argument == "--resume":
-            if (following := next(arguments, "")).startswith("-"):
-                kept.append(following)
-        elif argument not in ("-c", "--continue") and not argument.startswith("--resume="):
-            kept.append(argument)
-    return shlex.join(["mm", *kept, "--resume", agent.history.id])

@@ -243,7 +243,9 @@ def run_window(settings: Settings, reload: Callable[[], Settings], resume: str |
 
     asyncio.run(run())
     if window.resumable:
-        print(f"To go on with this conversation: mm --resume {window.resumable}")
+        from mm_tui.api.wording import how_to_resume
+
+        print(how_to_resume(window.resumable, sys.argv[1:]))
     if window.failure:
         raise window.failure
     return window.return_code or 0

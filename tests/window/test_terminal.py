@@ -45,16 +45,16 @@ def test_a_rename_on_a_real_project_rejected_once_and_accepted_once(project, mod
     assert subprocess.run([sys.executable, "-B", "-c", draws], cwd=project, capture_output=True).returncode == 0
 
 
-def test_quitting_restores_the_terminal_and_prints_the_resume_command(shop, model):
+def test_quitting_restores_the_terminal_and_prints_a_command_that_resumes(shop, model):
     model.script(say("Remember me."))
-    with Tmux(shop) as tmux:
-        tmux.start_mm("-config", agent_file(shop, model))
+    with Tmux(shop.parent) as tmux:
+        tmux.start_mm(shop.name, "-config", agent_file(shop, model).name)
         tmux.send("hello")
         tmux.sees("Remember me.", "command(s)")
         tmux.press("C-c", "C-c")
-        tmux.sees("mm --resume ")
+        tmux.sees("To go on: mm ", " --resume ")
         assert (tmux.flag("alternate_on"), tmux.flag("mouse_any_flag"), tmux.flag("cursor_flag")) == ("0", "0", "1")
-        tmux.start_mm("-config", agent_file(shop, model), "--resume", tmux.screen.split("mm --resume ")[1].split()[0])
+        tmux.start_mm(*tmux.screen.split("To go on: mm ")[1].split("\n")[0].split())
         tmux.sees("Remember me.")
 
 
@@ -71,7 +71,7 @@ def test_suspending_and_a_signal_restore_the_terminal(shop, model):
         tmux.send("fg")
         tmux.sees("› draft")
         os.kill(mm_process(tmux), signal.SIGTERM)
-        tmux.sees("mm --resume ")
+        tmux.sees("To go on: mm ")
         assert tmux.flag("alternate_on") == "0"
         assert "Traceback" not in tmux.screen
 
