@@ -79,6 +79,7 @@ class Search(Tool[SearchArguments]):
         if self.project.file(path).is_file():
             return [path], []
         if not self.project.file(path).is_dir():
+            self.project.read(path)  # raises what it is, if it is anything
             raise missing(self.project, path)
         listing = self.context.workspace.index.listing()
         prefix = "" if path == "." else os.path.join(path, "")
@@ -106,7 +107,7 @@ class Search(Tool[SearchArguments]):
         try:
             async with (
                 asyncio.timeout(TIMEOUT),
-                aclosing(matching_lines(self.context.workspace, pattern, files)) as lines,
+                aclosing(matching_lines(self.context.workspace, pattern, files, partial)) as lines,
             ):
                 async for path, number, text in lines:
                     if self._may_show(path, named):

@@ -6,20 +6,30 @@ It is a program of its own because a runaway pattern cannot be interrupted insid
 import re
 import sys
 
+_BLOCK_CHARACTERS = 1 << 22
+SOME_UNREADABLE = 2
 
-def main(pattern: str, *files: str) -> None:
-    search = re.compile(pattern, re.MULTILINE).search
+
+def main(pattern: str, *files: str) -> int:
+    expression, status = re.compile(pattern, re.MULTILINE), 0
     for file in files:
         try:
-            with open(file, encoding="utf-8-sig", errors="replace") as stream:
-                text = stream.read(20_000_000)
+            _search(expression, file)
         except OSError:
-            continue
-        if "\0" not in text and search(text):
-            for number, line in enumerate(text.split("\n"), 1):
-                if search(line):
-                    sys.stdout.buffer.write(f"{file}\0{number}:{line[:300]}\n".encode(errors="surrogateescape"))
+            status = SOME_UNREADABLE
+    return status
+
+
+def _search(expression: re.Pattern[str], file: str) -> None:
+    first = 1
+    with open(file, encoding="utf-8-sig", errors="replace") as stream:
+        while (block := stream.read(_BLOCK_CHARACTERS) + stream.readline()) and "\0" not in block:
+            if expression.search(block):
+                for number, line in enumerate(block.removesuffix("\n").split("\n"), first):
+                    if expression.search(line):
+                        sys.stdout.buffer.write(f"{file}\0{number}:{line[:300]}\n".encode(errors="surrogateescape"))
+            first += block.count("\n")
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    sys.exit(main(*sys.argv[1:]))

@@ -7,17 +7,19 @@ from collections.abc import AsyncGenerator, Iterator
 from subprocess import DEVNULL, PIPE
 
 from mm_tui.values.errors import ToolError
+from mm_tui.workspace import grep
 from mm_tui.workspace.text import decode
 from mm_tui.workspace.workspace import Workspace
 
 _RIPGREP_OPTIONS = """--no-config --no-messages --crlf --null --line-number --with-filename --no-heading
     --max-columns=300 --max-columns-preview""".split()
-_STAND_IN = [sys.executable, "-I", "-S", "-Wignore", os.path.join(os.path.dirname(__file__), "grep.py")]
+_STAND_IN = [sys.executable, "-I", "-S", "-Wignore", grep.__file__]
+_UNREADABLE = "some files could not be read"
 _POINTER_AND_NULL = 9
 
 
 async def matching_lines(
-    workspace: Workspace, pattern: str, files: list[str]
+    workspace: Workspace, pattern: str, files: list[str], partial: list[str]
 ) -> AsyncGenerator[tuple[str, int, str], None]:
     """Each line with its path and number. The files are named one by one, so that mm alone decides what is ignored."""
     stand_in = [*_STAND_IN, pattern]
@@ -35,10 +37,13 @@ async def matching_lines(
                 if number.isdigit():
                     yield path, int(number), text
             complaint = await process.stderr.read()
+            status = await process.wait()
         finally:
             await workspace.children.stop(process)
         if not complaint:
             del waiting[0]
+            if status not in (0, 1) and _UNREADABLE not in partial:  # 1 is ripgrep's word for no match
+                partial.append(_UNREADABLE)
         elif command is stand_in:
             raise ToolError(f"the search failed: {decode(complaint).splitlines()[-1]}")
         else:

@@ -1,3 +1,6 @@
+import os
+import sys
+
 import pytest
 
 from mm_tui.tools import search
@@ -24,7 +27,7 @@ def find(request, project, converse, monkeypatch, tmp_path):
     lay(project, FILES)
 
     async def find(**fields):
-        return (await converse().result(call("search", **fields))).text
+        return (await converse().result(call("search", **fields), True)).text
 
     return find
 
@@ -61,3 +64,22 @@ async def test_a_runaway_pattern_is_stopped(find, project, monkeypatch):
     monkeypatch.setattr(search, "TIMEOUT", 0.5)
     lay(project, {"slow": "a" * 60 + "b"})
     assert (await find(pattern=r"(?=a)(a+)+$")).endswith("partial: the search stopped after 0.5 s")
+
+
+async def test_a_match_far_into_a_large_file_is_found(find, project):
+    lay(project, {"log": ("x" * 99 + "\n") * 250_000 + "needle\n"})
+    assert await find(pattern="needle") == "1 match(es):\nlog:250001  needle"
+
+
+async def test_the_end_of_a_file_is_no_empty_line(find):
+    assert await find(pattern="^$", path="src") == "no matches in 1 file(s)"
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="it needs a file that not even root can read")
+async def test_a_file_that_cannot_be_read_makes_the_answer_partial(find):
+    assert (await find(pattern="one", path="/proc/self/mem")).endswith("\npartial: some files could not be read")
+
+
+async def test_a_pipe_is_called_what_it_is(find, project):
+    os.mkfifo(project / "pipe")
+    assert await find(pattern="one", path="pipe") == "error: pipe is not a regular file"
