@@ -185,4 +185,6 @@ class Permissions:
         return bool(self._answers.get(("tool", tool)) or self._allow.on_tool(tool))
 
     def _is_saved(self, command: str) -> bool:
-        return self._saved_file.is_file() and ascii(command) in self._saved_file.read_text().split("\n")
+        return self._saved_file.is_file() and ascii(command) in self._saved_file.read_text(
+            "utf-8-sig", "replace"
+        ).split("\n")

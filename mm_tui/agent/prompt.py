@@ -7,6 +7,7 @@ from mm_tui.agent.skills import read_prose
 from mm_tui.tools.read_skill import Skill
 from mm_tui.values.errors import ToolError
 from mm_tui.values.words import shorten
+from mm_tui.workspace.project import instructions_in
 
 MAX_INSTRUCTIONS = 32_000
 
@@ -41,7 +42,7 @@ def system_prompt(own: str, project: Path, skills: Iterable[Skill], has_lsp: boo
 
 
 def _instructions(project: Path, warnings: list[str]) -> str:
-    if not (file := min(project.glob("[Aa][Gg][Ee][Nn][Tt][Ss].[Mm][Dd]"), default=None)):
+    if not (file := instructions_in(project)):
         return ""
     try:
         text = read_prose(file, within=project).strip()

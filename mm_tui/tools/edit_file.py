@@ -1,6 +1,7 @@
 """Replaces a piece of text, or a whole definition, in a file."""
 
 import re
+from itertools import islice
 
 from mm_tui.tools.base import Arguments, Proposal, Staged, Tool
 from mm_tui.tools.read_file import missing
@@ -11,6 +12,7 @@ from mm_tui.values.words import encodable, shorten
 from mm_tui.workspace.retyping import retyped
 from mm_tui.workspace.text import Text, usual_ending
 
+MAX_PLACES = 10_000
 _PLACES_SHOWN = 5
 _ANY_LINE_END = r"(?:\r\n|\r(?!\n)|(?<!\r)\n)"
 
@@ -76,7 +78,9 @@ def _matches(path: str, before: str, arguments: EditArguments) -> list[tuple[int
     lines = re.split(r"\r?\n", encodable(arguments.old_text))
     pattern = re.compile(_ANY_LINE_END.join(map(re.escape, lines)))
     seen = encodable(before)
-    spans = [match.span() for match in pattern.finditer(seen)]
+    spans = [match.span() for match in islice(pattern.finditer(seen), MAX_PLACES + 1)]
+    if len(spans) > MAX_PLACES:
+        raise ToolError(f"old_text is in {path} more than {MAX_PLACES:,} times, so nothing was changed; use bash")
     if len(spans) == 1 and not arguments.replace_all and (overlap := pattern.search(seen, spans[0][0] + 1)):
         spans.append(overlap.span())
     text = Text(seen)

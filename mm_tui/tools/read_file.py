@@ -1,6 +1,7 @@
 """Reads a file, a part of it, one definition in it, or a folder."""
 
 import os
+from pathlib import Path
 from typing import Annotated
 
 from msgspec import Meta
@@ -9,7 +10,7 @@ from mm_tui.tools.base import Action, Arguments, Staged, Tool, fitting
 from mm_tui.values.errors import ToolError
 from mm_tui.values.results import Excerpt, ToolKind, ToolResult
 from mm_tui.values.words import did_you_mean
-from mm_tui.workspace.project import Project, is_outside
+from mm_tui.workspace.project import Project, instructions_in, is_outside
 from mm_tui.workspace.text import BOM, split_lines
 
 MAX_LINES = 2000
@@ -75,14 +76,26 @@ class ReadFile(Tool[ReadArguments]):
         shown = [_cut(line.rstrip("\r\n")) for line in lines[first - 1 : first - 1 + limit]]
         if arguments.numbered:
             shown = [f"{number}\t{line}" for number, line in enumerate(shown, first)]
-        shown = shown[: fitting(shown, self.context.result_bytes - 200)]
+        pointers = self._unread_instructions(path)
+        shown = shown[: fitting(shown, self.context.result_bytes - 200 - len(pointers))]
         last = first + len(shown) - 1
         text = "\n".join(shown) if lines else f"[{path} is empty]"
         if arguments.symbol and len(shown) == limit:
             text = f"[{path}, lines {first}-{last}]\n{text}"
         elif last < len(lines):
             text += f"\n[lines {first}-{last} of {len(lines)}; go on with offset {last + 1}]"
-        return ToolResult(text, data=Excerpt(path, first, len(shown)))
+        return ToolResult(text + pointers, data=Excerpt(path, first, len(shown)))
+
+    def _unread_instructions(self, path: str) -> str:
+        """Those of the folders on the way to the file. The project's own are in the prompt."""
+        folders = () if is_outside(path) else reversed(Path(path).parents[:-1])
+        files = filter(None, (instructions_in(self.project.root / folder) for folder in folders))
+        unread = (found for found in map(self.project.path_of, files) if found not in self.context.known)
+        return "".join(
+            f"\n[{found} has instructions for this folder; read it before you change anything here]"
+            for found in unread
+            if self.context.may_read(found)
+        )
 
     async def _lines(self, path: str) -> list[str]:
         if (text := await self.context.workspace.files.read(path)) is None:

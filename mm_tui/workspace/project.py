@@ -26,6 +26,11 @@ def is_outside(path: str) -> bool:
     return path.startswith("/")
 
 
+def instructions_in(folder: Path) -> Path | None:
+    """The folder's AGENTS.md, in any letter case."""
+    return min(folder.glob("[Aa][Gg][Ee][Nn][Tt][Ss].[Mm][Dd]"), default=None)
+
+
 class Project:
     """Files go by their *path*: links resolved, relative to the project, or absolute if they lie outside it."""
 

@@ -126,3 +126,23 @@ async def test_a_definition_is_read_and_replaced_by_its_name(converse, project):
     assert read.text == '[other.py, lines 4-5]\ndef welcome() -> str:\n    return greet("Bob")'
     await talk.result(call("edit_file", path="other.py", symbol="welcome", new_text="def welcome(): ...\n"))
     assert (project / "other.py").read_text() == "from main import greet\n\n\ndef welcome(): ...\n"
+
+
+async def test_an_edit_of_very_many_places_is_refused(converse, project):
+    lay(project, {"a": "x" * 10_001})
+    result = await converse().result(call("edit_file", path="a", old_text="x", new_text="y", replace_all=True), True)
+    assert result.text == "error: old_text is in a more than 10,000 times, so nothing was changed; use bash"
+
+
+async def test_the_instructions_of_a_folder_are_pointed_out_until_they_are_read(converse, project):
+    lay(project, {"AGENTS.md": "All", "web/agents.md": "Web", "web/ui/AGENTS.md": "UI", "web/ui/a": "A", "b": "B"})
+    talk = converse()
+
+    async def pointed_to(path):
+        lines = (await talk.result(call("read_file", path=path))).text.split("\n")[1:]
+        return [line.split()[0].lstrip("[") for line in lines]
+
+    assert await pointed_to("b") == []
+    assert await pointed_to("web/ui/a") == ["web/agents.md", "web/ui/AGENTS.md"]
+    assert await pointed_to("web/ui/AGENTS.md") == ["web/agents.md"]
+    assert await pointed_to("web/agents.md") == await pointed_to("web/ui/a") == []
