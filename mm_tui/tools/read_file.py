@@ -2,7 +2,7 @@
 
 import os
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from msgspec import Meta
 
@@ -48,6 +48,15 @@ class ReadFile(Tool[ReadArguments]):
         start = f"from line {arguments.offset}" if arguments.offset > 1 else ""
         return " ".join(filter(None, (self.short(arguments.path), arguments.symbol or start)))
 
+    def mend(self, fields: dict[str, Any]) -> dict[str, Any]:
+        path = fields.get("path")
+        if not (fields.get("symbol") and path and isinstance(path, str)):
+            return fields
+        if not self.project.has(path):  # made up; the result says where the symbol is
+            return fields | {"path": ""}
+        has_no_symbols = self.project.file(self.project.path_of(path)).is_file() and not self.context.pool.knows(path)
+        return fields | {"symbol": "", "offset": 1, "limit": 0} if has_no_symbols else fields
+
     def reads(self, arguments: ReadArguments) -> list[str]:
         path = self.project.path_of(arguments.path)
         if is_outside(path) and not os.path.exists(path) and self.project.file(os.path.basename(path)).is_file():
@@ -80,9 +89,9 @@ class ReadFile(Tool[ReadArguments]):
         shown = shown[: fitting(shown, self.context.result_bytes - 200 - len(pointers))]
         last = first + len(shown) - 1
         text = "\n".join(shown) if lines else f"[{path} is empty]"
-        if arguments.symbol and len(shown) == limit:
+        if arguments.symbol:
             text = f"[{path}, lines {first}-{last}]\n{text}"
-        elif last < len(lines):
+        if last < len(lines) and not (arguments.symbol and len(shown) == limit):
             text += f"\n[lines {first}-{last} of {len(lines)}; go on with offset {last + 1}]"
         return ToolResult(text + pointers, data=Excerpt(path, first, len(shown)))
 

@@ -42,7 +42,7 @@ class Search(Tool[SearchArguments]):
 
     def mend(self, fields: dict[str, Any]) -> dict[str, Any]:
         path = fields.get("path")
-        is_glob = isinstance(path, str) and "*" in path and not os.path.exists(self.project.file(path))
+        is_glob = isinstance(path, str) and "*" in path and not self.project.has(path)
         return fields | {"path": ".", "glob": path} if is_glob and not fields.get("glob") else fields
 
     def reads(self, arguments: SearchArguments) -> list[str]:
@@ -60,6 +60,9 @@ class Search(Tool[SearchArguments]):
 
     async def _search(self, arguments: SearchArguments) -> ToolResult:
         named = self.project.path_of(arguments.path)
+        remarks = []
+        if arguments.pattern and not self.project.has(named):  # a made-up path need not cost another request
+            remarks, named = [str(missing(self.project, named)), "In the whole project:"], "."
         files, partial = await asyncio.to_thread(self._files, named, arguments.glob)
         if arguments.pattern:
             found = await self._matches(arguments.pattern, files, named, partial)
@@ -71,7 +74,7 @@ class Search(Tool[SearchArguments]):
             heading = f"{len(lines)} file(s):" if lines else "no files"
         shown = fitting(lines, min(_ANSWER_BYTES, self.context.result_bytes - 300))
         rest = [f"[{len(lines) - shown} more; narrow it with path or glob]"] if shown < len(lines) else []
-        text = "\n".join([heading, *lines[:shown], *rest, *(f"partial: {reason}" for reason in partial)])
+        text = "\n".join([*remarks, heading, *lines[:shown], *rest, *(f"partial: {reason}" for reason in partial)])
         return ToolResult(text, data=Places("search", self.title(arguments), tuple(found)), partial=tuple(partial))
 
     def _files(self, path: str, glob: str) -> tuple[list[str], list[str]]:

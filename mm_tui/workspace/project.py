@@ -52,6 +52,10 @@ class Project:
     def file(self, path: str) -> Path:
         return self.root / path
 
+    def has(self, spelling: str) -> bool:
+        """Whether a file or folder of that name exists, inside the project or not."""
+        return os.path.lexists(self.file(self.path_of(spelling)))
+
     def read(self, path: str) -> str | None:
         content = read_bytes(os.path.join(self._prefix, path), path)
         return None if content is None else decode(content)

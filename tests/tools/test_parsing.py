@@ -27,6 +27,16 @@ async def test_what_can_mean_only_one_thing_is_taken(talk, step):
     assert (await talk.result(step)).text == "main.py:1:5  def greet(name: str) -> str:"
 
 
+async def test_a_definition_is_read_although_its_path_was_made_up(talk):
+    result = await talk.result(call("read_file", path="greet.py", symbol="greet"))
+    assert result.text.startswith("[main.py, lines 1-3]\ndef greet(")
+
+
+async def test_a_file_that_is_not_code_is_read_although_a_symbol_was_named(talk, project):
+    lay(project, {"terms.txt": "One\nTwo\n"})
+    assert (await talk.result(call("read_file", path="terms.txt", symbol="returns", limit=1))).text == "One\nTwo"
+
+
 @pytest.mark.parametrize(
     ("step", "answer"),
     [

@@ -43,7 +43,8 @@ def find(request, project, converse, monkeypatch, tmp_path):
         ({"pattern": "two", "path": "*.py"}, "1 match(es):\na.py:2  two one"),
         ({"path": "src", "glob": "!src/*.ts"}, "no files"),
         ({"glob": "src/**"}, "1 file(s):\nsrc/b.ts"),
-        ({"pattern": "x", "path": "scr"}, "error: scr does not exist; did you mean src?"),
+        ({"path": "scr"}, "error: scr does not exist; did you mean src?"),
+        ({"pattern": "two", "path": "x"}, "x does not exist\nIn the whole project:\n1 match(es):\na.py:2  two one"),
     ],
     ids=lambda value: str(value)[:40],
 )
