@@ -7,7 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from mm_tui.config.folders import make_private
-from mm_tui.values.words import count
+from mm_tui.values.words import count, without_keys
 from mm_tui.window.completion import Completion
 from mm_tui.window.draft import Draft
 
@@ -99,7 +99,7 @@ class Prompt:
             self.earlier = stored + self.earlier
 
     def _store(self, text: str) -> None:
-        if self._file and len(text) <= _LONGEST_UNFOLDED and not any(secret in text for secret in self._secrets):
+        if self._file and len(text) <= _LONGEST_UNFOLDED and without_keys(text, self._secrets) == text:
             with suppress(OSError):
                 make_private(self._file.parent)
                 with self._file.open("a") as stream:
