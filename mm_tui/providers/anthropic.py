@@ -5,10 +5,10 @@ from collections.abc import Sequence
 
 from msgspec import Struct, field
 
-from mm_tui.providers.coding import Json, decoded, dumps
+from mm_tui.providers.coding import Json, dig, dumps
 from mm_tui.providers.draft import Draft, DraftCall
 from mm_tui.providers.presets import Preset
-from mm_tui.providers.wire import StreamedError, laid_out
+from mm_tui.providers.wire import Abandoned, StreamedError, event_of, laid_out
 from mm_tui.values.messages import Image, Reply, StopReason, ToolMessage, ToolSpec, Usage
 
 ROUTE = "/messages"
@@ -20,6 +20,10 @@ _STOP_REASONS: dict[str, StopReason] = {
     "model_context_window_exceeded": "max_tokens",
     "refusal": "refusal",
 }
+_GAVE_UP = ("schema_enforcement_failed", "pause_turn")  # only the server's own tools pause, and mm declares none
+_ENVELOPE = 80  # the characters around the text of a delta
+_BLOCK_EVENTS = ("content_block_start", "content_block_delta")
+_USED_EVENTS = ("error", "message_start", "message_delta", *_BLOCK_EVENTS)
 
 
 def opening(system: str, tools: Sequence[ToolSpec]) -> tuple[Json, list[Json]]:
@@ -66,6 +70,7 @@ class _Block(Struct):
     input: Json | None = None
     partial_json: str = ""
     stop_reason: str | None = None
+    stop_details: Json | None = None
 
 
 class _Usage(Struct):
@@ -96,9 +101,8 @@ class Reader:
         self._counts = _Usage()
 
     def read(self, data: str) -> None:
-        if data == "[DONE]":  # from a gateway
+        if not (event := event_of(data, _Event, _USED_EVENTS)):
             return
-        event = decoded(data, _Event)
         if event.error:
             raise StreamedError
         if event.type == "message_start" and event.message:
@@ -107,8 +111,9 @@ class Reader:
         elif event.type == "message_delta":
             self._count(event.usage)
             if event.delta and event.delta.stop_reason:
-                self._finish(_STOP_REASONS.get(event.delta.stop_reason, "end_turn"))
-        elif piece := event.content_block or event.delta:
+                self._finish(event.delta.stop_reason, event.delta.stop_details)
+        elif event.type in _BLOCK_EVENTS and (piece := event.content_block or event.delta):
+            self._draft.count_kept(max(0, len(data) - _ENVELOPE))
             self._blocks.setdefault(event.index, []).append(piece)
             self._draft.new_text.append(piece.text)
             self._draft.new_thought.append(piece.thinking)
@@ -122,9 +127,12 @@ class Reader:
         total = (counts.input_tokens or 0) + (counts.cache_creation_input_tokens or 0) + cached
         self._draft.usage = Usage(total, counts.output_tokens or 0, cached)
 
-    def _finish(self, stop_reason: StopReason) -> None:
+    def _finish(self, reason: str, details: Json | None) -> None:
+        if reason in _GAVE_UP:
+            raise Abandoned(reason)
         items: list[Json] = []
-        self._draft.stop_reason, self._draft.calls = stop_reason, []
+        self._draft.stop_reason, self._draft.calls = _STOP_REASONS.get(reason, "end_turn"), []
+        self._draft.explanation = str(dig(details, "explanation") or dig(details, "category") or "")
         for pieces in self._blocks.values():
             start = pieces[0]
             if start.type == "tool_use":

@@ -1,5 +1,6 @@
 """Chat completions, which nearly every server speaks, each a little differently."""
 
+import re
 from collections.abc import Sequence
 from typing import Any
 
@@ -8,18 +9,18 @@ from msgspec import Struct
 from mm_tui.providers.coding import Json, decoded, dig, dumps, parsed
 from mm_tui.providers.draft import Draft, DraftCall
 from mm_tui.providers.presets import Preset
-from mm_tui.providers.wire import StreamedError, data_url
+from mm_tui.providers.wire import Abandoned, StreamedError, data_url
 from mm_tui.values.messages import Image, Reply, StopReason, ToolMessage, ToolSpec, Usage
 
 ROUTE = "/chat/completions"
 HISTORY_FIELD = "messages"
 
+# In lower case. Gemini adds its own word after a colon, or sends that alone. Servers have many words for a good end.
 _STOP_REASONS: dict[str, StopReason] = {
-    "length": "max_tokens",
-    "model_length": "max_tokens",
-    "content_filter": "refusal",
+    **dict.fromkeys(("length", "model_length", "max_tokens", "continuation"), "max_tokens"),
+    **dict.fromkeys(("content_filter", "safety", "recitation", "blocklist", "prohibited_content", "spii"), "refusal"),
 }
-_FAILED = ("error", "abort", "insufficient_system_resource")
+_GAVE_UP = "error|abort|insufficient_system_resource|function_call_filter|malformed|(unexpected|too_many)_tool|^other$"
 
 
 def opening(system: str, tools: Sequence[ToolSpec]) -> tuple[Json, list[Json]]:
@@ -86,6 +87,7 @@ class _Choice(Struct):
     message: _Delta | None = None
     """In place of `delta`, from a server that does not stream."""
     finish_reason: str | None = None
+    error: Any = None
 
 
 class _PromptDetails(Struct):
@@ -132,12 +134,19 @@ class Reader:
             return
         draft.begun = True
         choice = chunk.choices[0]
+        if choice.error:
+            raise StreamedError
         if delta := choice.delta or choice.message:
             self._read_delta(delta)
-        if choice.finish_reason in _FAILED:
-            raise StreamedError
         if choice.finish_reason:
-            draft.stop_reason = "refusal" if self._refused else _STOP_REASONS.get(choice.finish_reason, "end_turn")
+            self._finish(choice.finish_reason)
+
+    def _finish(self, reason: str) -> None:
+        if re.search(_GAVE_UP, reason.lower()):
+            raise Abandoned(reason)
+        kind = reason.partition(":")[0].lower()
+        self._draft.stop_reason = "refusal" if self._refused else _STOP_REASONS.get(kind, "end_turn")
+        self._draft.explanation = "" if self._refused else reason
 
     def _read_delta(self, delta: _Delta) -> None:
         draft = self._draft
@@ -162,9 +171,12 @@ class Reader:
         details = self._draft.keepsake.setdefault("reasoning_details", [])
         field = {"reasoning.text": "text", "reasoning.summary": "summary"}.get(str(detail.get("type")))
         if field and details and all(details[-1].get(key) == detail.get(key) for key in ("type", "index")):
-            text = f"{details[-1].get(field) or ''}{detail.get(field) or ''}"
-            details[-1] |= {key: value for key, value in detail.items() if value} | {field: text}
+            more = str(detail.pop(field, None) or "")
+            new = {key: value for key, value in detail.items() if value and value != details[-1].get(key)}
+            self._draft.count_kept(len(more) + len(str(new)))
+            details[-1] |= new | {field: f"{details[-1].get(field) or ''}{more}"}
         else:
+            self._draft.count_kept(len(str(detail)))
             details.append(detail)
 
     def _read_call(self, piece: _Call) -> None:
@@ -173,14 +185,16 @@ class Reader:
         if call is None or _starts_another(call, piece.id, function):
             call = self._call_at[piece.index] = DraftCall()
             self._draft.calls.append(call)
-        call.id = call.id or piece.id or ""
-        call.name = call.name or function.name or ""
-        if function.arguments:
-            arguments = function.arguments
+        if not (call.id and call.name):
+            call.id, call.name = call.id or piece.id or "", call.name or function.name or ""
+            self._draft.count_kept(len(piece.id or "") + len(function.name or ""))
+        if arguments := function.arguments:
             call.arguments.append(arguments if isinstance(arguments, str) else dumps(arguments))
+            self._draft.count_kept(len(call.arguments[-1]))
         if piece.extra_content:
             signatures = self._draft.keepsake.setdefault("extra_content", {})
             signatures[str(self._draft.calls.index(call))] = piece.extra_content
+            self._draft.count_kept(len(str(piece.extra_content)))
 
 
 def _starts_another(call: DraftCall, id: str | None, function: _Function) -> bool:
@@ -189,4 +203,6 @@ def _starts_another(call: DraftCall, id: str | None, function: _Function) -> boo
         return False
     if id and call.id and id != call.id:
         return True
-    return bool(function.arguments) and parsed("".join(call.arguments)) is not None
+    # Parsing at every piece would take quadratic time.
+    opens = isinstance(function.arguments, dict) or (function.arguments or "").lstrip().startswith("{")
+    return bool(function.arguments) and opens and parsed("".join(call.arguments)) is not None

@@ -10,6 +10,7 @@ from mm_tui.values.words import encodable
 Json = dict[str, Any]
 _Shape = TypeVar("_Shape")
 
+_MAX_DEPTH = 100
 _encode = json.JSONEncoder(ensure_ascii=False, allow_nan=False, separators=(",", ":")).encode
 
 
@@ -25,15 +26,27 @@ def decoded(text: str, shape: type[_Shape]) -> _Shape:
         return msgspec.convert(json.loads(text), shape)
 
 
-def cleaned(value: Any) -> Any:
-    """The value without lone surrogates, so that it can be stored."""
-    return json.loads(dumps(value))
+def storable(value: Any) -> Any:
+    """The value without lone surrogates. None if it holds NaN or is so deep that encoding it later might fail."""
+    try:
+        text = dumps(value)
+    except (ValueError, RecursionError):
+        return None
+    return None if text.count("[") + text.count("{") > _MAX_DEPTH and _is_too_deep(value) else json.loads(text)
+
+
+def _is_too_deep(value: Any) -> bool:
+    level = [value]
+    for _ in range(_MAX_DEPTH):
+        nested = (item.values() if isinstance(item, dict) else item for item in level if isinstance(item, dict | list))
+        level = [inner for items in nested for inner in items]
+    return bool(level)
 
 
 def parsed(text: str) -> Any:
     """None if the text is not JSON."""
     try:
-        return cleaned(json.loads(text, strict=False))
+        return storable(json.loads(text, strict=False))
     except (ValueError, RecursionError):
         return None
 

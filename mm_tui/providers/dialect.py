@@ -1,6 +1,7 @@
 """How to word requests for one model on one server: the preset at first, then what its refusals teach."""
 
 import re
+from collections.abc import Sequence
 from functools import cached_property
 from importlib import import_module
 from typing import Any
@@ -13,7 +14,7 @@ from mm_tui.providers.failures import Failure
 from mm_tui.providers.history import Encoder
 from mm_tui.providers.presets import Preset
 from mm_tui.providers.wire import Wire
-from mm_tui.values.messages import Reply
+from mm_tui.values.messages import Image, Reply, UserMessage
 
 NO_TOOLS = "the server takes no tools for this model, so they are described in the prompt, which works less well"
 
@@ -47,7 +48,7 @@ class Dialect:
         for family, more in preset.extras_by_family.items():
             extras |= more if model.startswith(family) else {}
         self.preset = replace(preset, extras=extras)
-        self._stale: list[Json] = []
+        self._refused: list[Json | Image] = []
 
     @cached_property
     def encoder(self) -> Encoder:
@@ -55,7 +56,7 @@ class Dialect:
 
     def encoder_with(self, **traits: Any) -> Encoder:
         fields = {"model": self._model} | self.preset.extras | self._sampling | {"stream": True}
-        return Encoder(self.wire, replace(self.preset, **traits), fields, self.origin, self._stale)
+        return Encoder(self.wire, replace(self.preset, **traits), fields, self.origin, self._refused)
 
     def change(self, **traits: Any) -> None:
         self.preset = replace(self.preset, **traits)
@@ -67,9 +68,13 @@ class Dialect:
             if getattr(self.preset, trait) != value and re.search(words, failure.body, re.IGNORECASE):
                 self.change(**{trait: value})
                 return lesson
-        if failure.status not in (400, 422):
+        if failure.status not in (200, 400, 422):
             return None
-        if re.search(_STALE_REASONING, failure.body, re.IGNORECASE) and self._forget_reasoning(request):
+        if "image" in failure.body.lower() and self._leave_out(_earlier_images(request)):
+            return "the server refuses an image, so those of earlier prompts are left out"
+        if failure.status == 200:
+            return None
+        if re.search(_STALE_REASONING, failure.body, re.IGNORECASE) and self._leave_out(self._own_keepsakes(request)):
             return "the server no longer accepts the model's earlier reasoning, so it is left out"
         for name in self.preset.extras:
             if name not in self._sampling and re.search(rf"\b{name}\b", failure.body):
@@ -77,11 +82,19 @@ class Dialect:
                 return f"the server refuses the optional field {name}, so it is left out"
         return None
 
-    def _forget_reasoning(self, request: Request) -> bool:
+    def _own_keepsakes(self, request: Request) -> list[Json]:
         """A signature may cover all that came before it, which a compaction or a change of tools then breaks."""
         keepsakes = [m.keepsake for m in request.messages if isinstance(m, Reply) and m.keepsake]
-        fresh = [one for one in keepsakes if one.get("origin") == self.origin and one not in self._stale]
-        if fresh:
-            self._stale += fresh
+        return [keepsake for keepsake in keepsakes if keepsake.get("origin") == self.origin]
+
+    def _leave_out(self, parts: Sequence[Json | Image]) -> bool:
+        """Whether any of them was still being sent."""
+        if fresh := [part for part in parts if part not in self._refused]:
+            self._refused += fresh
             self.change()
         return bool(fresh)
+
+
+def _earlier_images(request: Request) -> list[Image]:
+    """One that this server refuses would fail every later request. The user can mend only that of the last prompt."""
+    return [image for message in request.messages[:-1] if isinstance(message, UserMessage) for image in message.images]

@@ -3,12 +3,17 @@
 import re
 from collections.abc import Sequence
 
+from msgspec.structs import astuple
+
 from mm_tui.providers import text_calls
-from mm_tui.providers.coding import Json
+from mm_tui.providers.coding import Json, storable
 from mm_tui.values.events import TextDelta, ThoughtDelta
 from mm_tui.values.messages import Reply, StopReason, ToolCall, ToolSpec, Usage
 
 _THINK, _THINK_END = "<think>", "</think>"
+_ANY_TAG = re.compile("|".join(map(re.escape, text_calls.TAGS)))
+_PIECE_COST = 16  # or pieces that are empty could be kept without end
+_MOST_TOKENS = 10**9
 
 
 class DraftCall:
@@ -30,13 +35,25 @@ class Draft:
         """Whether any event was of this protocol."""
         self.stop_reason: StopReason | None = None
         """None until the server says that the reply is over."""
+        self.explanation = ""
+        """The server's words on why it refused."""
         self.text = self.thought = ""
         """What `news` has given out."""
+        self._kept = self._backticks = 0
         self._tools = tools
         self._may_think = tags_in_text
         self._may_call = tags_in_text and bool(tools)
         self._thinking = self._in_call = False
         self._held = ""
+
+    @property
+    def size(self) -> int:
+        """Roughly the characters that the reply holds, as of the last `news`."""
+        return len(self.text) + len(self.thought) + len(self._held) + self._kept
+
+    def count_kept(self, characters: int) -> None:
+        """For each piece that a reader keeps beside the text and the thought."""
+        self._kept += characters + _PIECE_COST
 
     def news(self, *, last: bool = False) -> list[TextDelta | ThoughtDelta]:
         thought = _take(self.new_thought, last)
@@ -46,13 +63,15 @@ class Draft:
         text = "" if self._may_think else self._plain_text(last)
         self.thought += thought
         self.text += text
+        self._backticks += text.count("`")
         return [delta for delta in (ThoughtDelta(thought), TextDelta(text)) if delta.text]
 
     def reply(self) -> Reply:
         """Call it after the last `news`."""
         calls = [ToolCall(_whole(c.id), _whole(c.name), _whole("".join(c.arguments)) or "{}") for c in self.calls]
         stop_reason = self.stop_reason or "end_turn"
-        return Reply(self.text, self.thought, tuple(calls), stop_reason, self.usage, self.keepsake or None)
+        usage = self.usage if all(0 <= tokens < _MOST_TOKENS for tokens in astuple(self.usage)) else Usage()
+        return Reply(self.text, self.thought, tuple(calls), stop_reason, usage, storable(self.keepsake) or None)
 
     def _release(self, length: int) -> str:
         released, self._held = self._held[:length], self._held[length:]
@@ -92,9 +111,10 @@ class Draft:
             self._in_call = start.startswith(text_calls.BARE_OPENINGS)
             if self._in_call or any(opening.startswith(start) for opening in text_calls.BARE_OPENINGS):
                 return 0
-        for tag in re.finditer("|".join(map(re.escape, text_calls.TAGS)), self._held):
-            is_quoted = (self.text + self._held[: tag.start()]).count("`") % 2
-            if not is_quoted:
+        backticks, counted = self._backticks, 0
+        for tag in _ANY_TAG.finditer(self._held):
+            backticks, counted = backticks + self._held.count("`", counted, tag.start()), tag.start()
+            if backticks % 2 == 0:  # not quoted
                 self._in_call = True
                 return tag.start()
         return _before_partial(self._held, list(text_calls.TAGS))

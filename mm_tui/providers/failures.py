@@ -22,7 +22,10 @@ _OVERFLOW = (
     r"|prompt is too long|request_too_large|exceed context limit"  # Anthropic
     r"|input token count.{0,20} exceeds the maximum"  # Gemini
 )
-_BILLING = r"insufficient_quota|insufficient balance|credit balance is too low"
+_BILLING = r"insufficient_quota|insufficient balance|credit balance is too low|billing_error"
+_BAD_KEY = r"authentication_error|API key not valid|pass a valid API key"  # Gemini answers 400
+# The types and codes of errors inside a stream, where no status tells that the same request would fail again.
+_LASTING = r"invalid_|_policy|permission_|not_found|image|_mismatch"
 
 
 class Failure(ModelError):
@@ -51,13 +54,26 @@ def nonsense(endpoint: Endpoint, sent: str) -> Failure:
     return Failure(cause, "check that provider and baseUrl in the agent file fit the server")
 
 
+def abandoned(endpoint: Endpoint, stop_reason: str) -> Failure:
+    return Failure(f"{endpoint} gave up on its reply ({excerpt(endpoint, stop_reason)})", "try again", BACK_OFF[:2])
+
+
+def flood(endpoint: Endpoint, what: str) -> Failure:
+    return Failure(f"{endpoint} sent more than {what}", "the model or its server is stuck; try again, or restart it")
+
+
+def stalled(endpoint: Endpoint, sent: str, seconds: float) -> Failure:
+    return Failure(f"{endpoint} sent {sent} for {seconds / 60:.3g} min", "check that it is not stuck, and try again")
+
+
 def refused(endpoint: Endpoint, status: int, body: str, headers: Mapping[str, str]) -> ModelError:
     """`status` is 200 for an error that came inside a stream."""
     data = parsed(body)
     data = dig(data, 0) if isinstance(data, list) else data  # Gemini wraps errors in a list
-    error = dig(data, "response", "error") or dig(data, "error") or data
-    if status == 200 and isinstance(code := dig(error, "code"), int):
+    error = dig(data, "response", "error") or dig(data, "error") or dig(data, "choices", 0, "error") or data
+    if status == 200 and isinstance(code := dig(error, "code"), int) and 400 <= code < 600:
         status = code
+    is_lasting = status == 200 and re.search(_LASTING, str(dig(error, "code") or dig(error, "type")))
     words = dig(error, "metadata", "raw") or dig(error, "message") or dig(error, "detail") or error or body
     verb = "failed" if status == 200 else f"answered {status}"
     cause = f"{endpoint} {verb}: {excerpt(endpoint, str(words)) or 'no reason given'}"
@@ -67,13 +83,15 @@ def refused(endpoint: Endpoint, status: int, body: str, headers: Mapping[str, st
     waits: tuple[float, ...] = ()
     if status == 402 or re.search(_BILLING, body, re.IGNORECASE):
         mend = "add credit to the account"
-    elif status in (401, 403):
+    elif status in (401, 403) or re.search(_BAD_KEY, body):
         variable = endpoint.key_variable
         mend = f"check the key in {variable}" if variable else "name the key's variable with apiKeyEnv"
     elif status == 404:
         mend = endpoint.preset.how_to_find
     elif 300 <= status < 400:
         mend = f"set baseUrl to the address that it points to, {excerpt(endpoint, headers.get('location', ''))}"
+    elif is_lasting:
+        mend = "the same request would fail again, so change the prompt or the model"
     elif status in (200, 408, 409, 429) or status >= 500:
         waits = _WHILE_LOADING if "Loading model" in body else BACK_OFF
         mend = "try again later"
@@ -93,7 +111,7 @@ def overflow(endpoint: Endpoint, cause: str) -> ContextOverflow:
 
 def excerpt(endpoint: Endpoint, text: str) -> str:
     """A server's words, fit to show: short, on one line, and without the key, which some repeat."""
-    return printable(shorten(" ".join(endpoint.without_key(text).split()), 300))
+    return printable(shorten(" ".join(endpoint.without_key(text).split(maxsplit=300)), 300))
 
 
 def _asked_wait(headers: Mapping[str, str], body: str) -> float | None:
@@ -103,7 +121,7 @@ def _asked_wait(headers: Mapping[str, str], body: str) -> float | None:
         return max(0.0, float(headers["retry-after-ms"]) / 1000)
     with suppress(KeyError, ValueError):
         return max(0.0, float(headers["retry-after"]))
-    with suppress(KeyError, ValueError):
+    with suppress(KeyError, ValueError, OverflowError):
         return max(0.0, parsedate_to_datetime(headers["retry-after"]).timestamp() - time.time())
     gemini_delay = re.search(r'"retryDelay":\s*"(\d+(?:\.\d+)?)s"', body)
     return float(gemini_delay[1]) if gemini_delay else None

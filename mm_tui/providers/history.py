@@ -11,13 +11,14 @@ from mm_tui.providers.base import Request
 from mm_tui.providers.coding import Json, dig, dumps, parsed
 from mm_tui.providers.presets import Preset
 from mm_tui.providers.wire import Wire
-from mm_tui.values.messages import Message, Reply, ToolCall, ToolMessage, UserMessage
+from mm_tui.values.messages import Image, Message, Reply, ToolCall, ToolMessage, UserMessage
 from mm_tui.values.results import ToolResult
 
 # Several servers refuse an empty message.
 _NOTHING = "(empty)"
 _ACKNOWLEDGED = "Understood."
 _UNSEEN = "[an image was attached, which this model cannot see]"
+_IMAGE_STARTS = {"iVBORw0K": "image/png", "/9j/": "image/jpeg", "R0lGOD": "image/gif", "UklGR": "image/webp"}
 _NO_RESULT = ToolResult("error: the call was interrupted", "cancelled")
 
 
@@ -38,9 +39,9 @@ def snapshot(request: Request) -> Request:
 class Encoder:
     """Encodes each message once, and puts the history last: a request is the one before it with more at its end."""
 
-    def __init__(self, wire: Wire, preset: Preset, fields: Json, origin: str, stale: Sequence[Json] = ()) -> None:
-        """A reply's reasoning goes back only to its `origin`, and not if its keepsake is among the `stale` ones."""
-        self._wire, self._preset, self._fields, self._origin, self._stale = wire, preset, fields, origin, stale
+    def __init__(self, wire: Wire, preset: Preset, fields: Json, origin: str, refused: Sequence[Json | Image]) -> None:
+        """A reply's reasoning goes back only to its `origin`. `refused` keepsakes and images are left out."""
+        self._wire, self._preset, self._fields, self._origin, self._refused = wire, preset, fields, origin, refused
         self._sent: Request | None = None
         self._body = bytearray()
         """All but the closing brackets."""
@@ -85,14 +86,15 @@ class Encoder:
                 self._user_may_speak = not message.calls
 
     def _user(self, message: UserMessage) -> Json:
-        if message.images and not self._preset.sees_images:
-            return self._wire.user(f"{message.for_model}\n\n{_UNSEEN}".lstrip(), ())
-        return self._wire.user(_or_nothing(message.for_model), message.images)
+        sees = self._preset.sees_images
+        images = [_truly_typed(image) for image in message.images if sees and image not in self._refused]
+        text = message.for_model if len(images) == len(message.images) else f"{message.for_model}\n\n{_UNSEEN}".lstrip()
+        return self._wire.user(_or_nothing(text), images)
 
     def _exchange(self, reply: Reply, results: Sequence[ToolResult]) -> Iterator[Json]:
         self.call_ids.update(call.id for call in reply.calls)
         calls = tuple(map(self._sendable, reply.calls))
-        if self._in_words or dig(reply.keepsake, "origin") != self._origin or reply.keepsake in self._stale:
+        if self._in_words or dig(reply.keepsake, "origin") != self._origin or reply.keepsake in self._refused:
             reply = Reply(reply.text)
         if not calls:
             yield from self._wire.assistant(replace(reply, text=_or_nothing(reply.text)), self._preset)
@@ -117,6 +119,12 @@ class Encoder:
         name = re.sub(r"[^\w-]", "_", call.name, flags=re.ASCII)[:64] or "unnamed"
         arguments = parsed(call.arguments)
         return ToolCall(id, name, dumps(arguments) if isinstance(arguments, dict) else "{}")
+
+
+def _truly_typed(image: Image) -> Image:
+    """Anthropic refuses an image whose content belies its type, as that of a JPEG named .png does."""
+    kinds = (kind for start, kind in _IMAGE_STARTS.items() if image.base64.startswith(start))
+    return Image(next(kinds, image.media_type), image.base64)
 
 
 def _is_result(message: Message) -> bool:

@@ -1,12 +1,13 @@
 """The weights for `provider: local`: a file of the user's, or one from Hugging Face once they have agreed."""
 
 import asyncio
+import fcntl
 import os
 import re
 import shutil
 from collections.abc import Callable
 from pathlib import Path, PurePosixPath
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 from urllib.parse import quote
 
 import platformdirs
@@ -24,6 +25,7 @@ SUGGESTED_MODEL = "unsloth/Qwen3.5-9B-GGUF:Q4_K_M"
 _SUGGESTED_BYTES = 5_700_000_000
 _USUAL_QUANTIZATION = "Q4_K_M"
 _NAME = r"(?:(?:https://)?(?:hf|huggingface)\.co/)?(\w[\w.-]*/\w[\w.-]*)(?::(\w[\w.-]*))?"
+_MAX_PAGES = 100
 _SHARD = r"-\d{5}-of-\d{5}$"
 
 
@@ -72,8 +74,14 @@ class _Stored(Struct):
 
 class _File(Struct):
     path: str
+    type: str = "file"
     size: int = 0
     lfs: _Stored | None = None
+
+    @property
+    def is_weights(self) -> bool:
+        is_gguf = self.type == "file" and self.path.endswith(".gguf") and self.path.isprintable()
+        return is_gguf and "mmproj" not in self.path.lower()
 
 
 async def download(wanted: Download, on_progress: Callable[[int, int], None]) -> Path:
@@ -81,9 +89,9 @@ async def download(wanted: Download, on_progress: Callable[[int, int], None]) ->
     from mm_tui.providers.transport import Transport
 
     url = (os.environ.get("HF_ENDPOINT") or "https://huggingface.co").rstrip("/")
-    transport = Transport(Endpoint("local", url, "HF_TOKEN", title="the model hub"), follow_redirects=True)
+    transport = Transport(Endpoint("local", url, "HF_TOKEN", title="the model hub"), is_hub=True)
     try:
-        files = _chosen(wanted, await transport.ask(f"{url}/api/models/{wanted.repository}/tree/main?recursive=true"))
+        files = _chosen(wanted, await _listing(transport, url, wanted.repository))
         total, done = sum(file.size for file in files), 0
 
         def report(of_this_file: int) -> None:
@@ -107,15 +115,26 @@ async def download(wanted: Download, on_progress: Callable[[int, int], None]) ->
         await transport.aclose()
 
 
-def _chosen(wanted: Download, listing: Any) -> list[_File]:
-    try:
-        listed = convert(listing, list[_File])
-    except ValidationError:
-        raise ModelError(f"the model hub sent no list of files for {wanted.repository} — check HF_ENDPOINT") from None
+async def _listing(transport: "Transport", hub: str, repository: str) -> list[_File]:
+    files: list[_File] = []
+    url = f"{hub}/api/models/{repository}/tree/main?recursive=true"
+    for _ in range(_MAX_PAGES):
+        page, next_page = await transport.page(url)
+        try:
+            files += [file for file in convert(page, list[_File]) if file.is_weights]
+        except ValidationError:
+            raise ModelError(f"the model hub sent no list of files for {repository} — check HF_ENDPOINT") from None
+        if not next_page:
+            return files
+        # Only its query: a mirror passes on the hub's own address, and the token must not follow that.
+        url = f"{url.partition('?')[0]}?{next_page.partition('?')[2]}"
+    raise ModelError(f"{repository} lists more than {_MAX_PAGES} pages of files — name a repository of one model")
+
+
+def _chosen(wanted: Download, listed: list[_File]) -> list[_File]:
     models: dict[str, list[_File]] = {}
     for file in sorted(listed, key=lambda file: file.path):
-        if file.path.endswith(".gguf") and "mmproj" not in file.path.lower():
-            models.setdefault(re.sub(_SHARD, "", file.path.removesuffix(".gguf")).upper(), []).append(file)
+        models.setdefault(re.sub(_SHARD, "", file.path.removesuffix(".gguf")).upper(), []).append(file)
     if fitting := [stem for stem in models if re.search(rf"(^|[-./_]){re.escape(wanted.quantization)}$", stem)]:
         return models[min(fitting, key=len)]
     if not models:
@@ -129,17 +148,21 @@ async def _fetch(transport: "Transport", url: str, file: _File, target: Path, re
 
     partial = target.with_suffix(".part")
     with partial.open("a+b") as content:
+        try:
+            fcntl.flock(content, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            raise ModelError(f"another mm is downloading {target.name} — wait for it") from None
         if (missing := file.size - content.tell()) > shutil.disk_usage(target.parent).free:
             raise ModelError(f"{target.name} needs {missing / 1e9:.1f} GB in {target.parent} — free some space")
         if missing > 0:
-            await transport.download(url, content, report)
+            await transport.download(url, content, file.size, report)
         size = content.tell()
         content.seek(0)
         digest = await asyncio.to_thread(file_digest, content, "sha256")
-    if size != file.size or (file.lfs and digest.hexdigest() != file.lfs.oid):
-        partial.unlink()
-        raise ModelError(f"{target.name} arrived damaged and was deleted — download it again")
-    partial.rename(target)
+        if size != file.size or (file.lfs and digest.hexdigest() != file.lfs.oid):
+            partial.unlink()
+            raise ModelError(f"{target.name} arrived damaged and was deleted — download it again")
+        partial.rename(target)
 
 
 def _is_first_shard(stem: str) -> bool:

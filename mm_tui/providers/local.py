@@ -17,6 +17,7 @@ from mm_tui.providers.endpoint import Endpoint
 from mm_tui.providers.failures import Failure, excerpt
 from mm_tui.providers.hub import weights
 from mm_tui.providers.served import ServedModel
+from mm_tui.providers.trace import Tracer
 from mm_tui.values.errors import ModelError, UsageError
 from mm_tui.values.events import Emit, Notice, ignore
 from mm_tui.values.messages import Reply
@@ -30,13 +31,13 @@ _POLL_SECONDS = 0.1
 class LocalModel:
     provider = "local"
 
-    def __init__(self, config: Config, project: Path, children: Children) -> None:
+    def __init__(self, config: Config, project: Path, children: Children, tracer: Tracer | None) -> None:
         if config.base_url:
             raise UsageError("provider local starts its own server; remove baseUrl, or use provider llamacpp")
         self._weights = weights(config)
         self.name = self._weights.stem if isinstance(self._weights, Path) else self._weights.name
         self.context_window = config.context_window
-        self._config, self._project, self._children = config, project, children
+        self._config, self._project, self._children, self._tracer = config, project, children, tracer
         self._process: asyncio.subprocess.Process | None = None
         self._served: ServedModel | None = None
         self._starting = asyncio.Lock()
@@ -72,7 +73,7 @@ class LocalModel:
                 await self.close()
                 raise
             # With no context size given, it asks the server, and so learns of a template without tools too.
-            served = ServedModel(endpoint, replace(self._config, model=self.name, context_window=None), self._project)
+            served = ServedModel(endpoint, replace(self._config, model=self.name, context_window=None), self._tracer)
             self._served = served
             warnings = await served.inspect()
             self.context_window = served.context_window

@@ -6,6 +6,7 @@ from mm_tui.config.schema import Config
 from mm_tui.providers.base import Model
 from mm_tui.providers.endpoint import configured_endpoint, key_variables
 from mm_tui.providers.served import ServedModel
+from mm_tui.providers.trace import Tracer
 from mm_tui.workspace.processes import Children
 
 __all__ = ["key_variables", "open_model"]
@@ -15,8 +16,11 @@ def open_model(config: Config, project: Path, children: Children) -> Model | Non
     """None if the agent file chooses no model server. Raises `UsageError` if its choice cannot work."""
     if not (config.provider or config.base_url):
         return None
+    tracer = None
+    if config.trace.enabled:  # the children's are also those of agent files that were overruled
+        tracer = Tracer(project, key_variables(config) | children.hidden_variables | set(config.pass_env))
     if config.provider == "local":
         from mm_tui.providers.local import LocalModel
 
-        return LocalModel(config, project, children)
-    return ServedModel(configured_endpoint(config), config, project)
+        return LocalModel(config, project, children, tracer)
+    return ServedModel(configured_endpoint(config), config, tracer)

@@ -4,14 +4,19 @@ from collections.abc import Sequence
 
 from msgspec import Struct, field
 
-from mm_tui.providers.coding import Json, decoded
+from mm_tui.providers.coding import Json, dig
 from mm_tui.providers.draft import Draft, DraftCall
 from mm_tui.providers.presets import Preset
-from mm_tui.providers.wire import StreamedError, data_url, laid_out
-from mm_tui.values.messages import Image, Reply, ToolMessage, ToolSpec, Usage
+from mm_tui.providers.wire import Abandoned, StreamedError, data_url, event_of, laid_out
+from mm_tui.values.messages import Image, Reply, StopReason, ToolMessage, ToolSpec, Usage
 
 ROUTE = "/responses"
 HISTORY_FIELD = "input"
+
+_STOP_REASONS: dict[str, StopReason] = {"max_output_tokens": "max_tokens", "content_filter": "refusal"}
+_USED_EVENTS = {"error"} | {
+    f"response.{name}" for name in ("failed", "completed", "incomplete", "output_item.done", "output_text.delta")
+}
 
 
 def opening(system: str, tools: Sequence[ToolSpec]) -> tuple[Json, list[Json]]:
@@ -42,7 +47,7 @@ def results(messages: Sequence[ToolMessage]) -> list[Json]:
 
 
 def _said(text: str) -> Json:
-    return {"type": "message", "role": "assistant", "content": [{"type": "output_text", "text": text}]}
+    return {"type": "message", "role": "assistant", "content": text}
 
 
 class _Part(Struct):
@@ -92,9 +97,8 @@ class Reader:
         self._refused = False
 
     def read(self, data: str) -> None:
-        if data == "[DONE]":  # from a gateway
+        if not (event := event_of(data, _Event, _USED_EVENTS)):
             return
-        event = decoded(data, _Event)
         if event.error or event.type in ("error", "response.failed"):
             raise StreamedError
         self._draft.begun |= event.type.startswith("response.")
@@ -109,6 +113,7 @@ class Reader:
             case "reasoning_summary_part.added" if event.summary_index:
                 self._draft.new_thought.append("\n\n")
             case "output_item.done" if event.item:
+                self._draft.count_kept(len(data))
                 self._keep(event.item)
             case "completed" | "incomplete" as ending:
                 self._finish(event.response, whole=ending == "completed")
@@ -128,7 +133,10 @@ class Reader:
         if usage := response.usage:
             cached = usage.input_tokens_details.cached_tokens if usage.input_tokens_details else 0
             draft.usage = Usage(usage.input_tokens, usage.output_tokens, cached)
-        filtered = (response.incomplete_details or {}).get("reason") == "content_filter"
-        draft.stop_reason = "refusal" if self._refused or filtered else "end_turn" if whole else "max_tokens"
+        reason = "" if whole else str(dig(response.incomplete_details, "reason") or "max_output_tokens")
+        if reason and reason not in _STOP_REASONS:
+            raise Abandoned(reason)
+        draft.stop_reason = "refusal" if self._refused else _STOP_REASONS.get(reason, "end_turn")
+        draft.explanation = reason
         if any(item["type"] == "reasoning" or "phase" in item for item in self._items):
             draft.keepsake["items"] = self._items

@@ -4,7 +4,6 @@ import asyncio
 import os
 from contextlib import suppress
 from functools import cached_property
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
@@ -12,10 +11,9 @@ from msgspec.structs import replace
 from mm_tui.config.schema import Config
 from mm_tui.providers import failures
 from mm_tui.providers.base import Request
-from mm_tui.providers.coding import cleaned
 from mm_tui.providers.dialect import NO_TOOLS, Dialect
 from mm_tui.providers.draft import Draft
-from mm_tui.providers.endpoint import Endpoint, key_variables
+from mm_tui.providers.endpoint import Endpoint
 from mm_tui.providers.probes import Facts, Prober
 from mm_tui.providers.streaming import stream
 from mm_tui.providers.trace import Tracer
@@ -23,6 +21,7 @@ from mm_tui.providers.truncation import TruncationWatch
 from mm_tui.values.errors import ModelError
 from mm_tui.values.events import Emit, Notice
 from mm_tui.values.messages import Reply, ToolCall
+from mm_tui.values.words import encodable
 
 if TYPE_CHECKING:
     from mm_tui.providers.transport import Transport
@@ -32,12 +31,12 @@ _EMPTY_REPLY_TOKENS = 4
 
 
 class ServedModel:
-    def __init__(self, endpoint: Endpoint, config: Config, project: Path) -> None:
+    def __init__(self, endpoint: Endpoint, config: Config, tracer: Tracer | None) -> None:
         self.provider: str = endpoint.provider
-        self.name = config.model or endpoint.preset.model
+        self.name = encodable(config.model) or endpoint.preset.model
         self.context_window = config.context_window
         self._endpoint, self._preset, self._config = endpoint, endpoint.preset, config
-        self._tracer = Tracer(project, key_variables(config)) if config.trace.enabled else None
+        self._tracer = tracer
         self._watch = TruncationWatch() if self._preset.truncates_silently else None
         self._facts = Facts()
         self._inspected = bool(self.name and self.context_window)
@@ -80,7 +79,7 @@ class ServedModel:
         return replace(
             reply,
             calls=tuple(map(self._with_unique_id, reply.calls)),
-            keepsake=cleaned(keepsake | {"origin": self._dialect.origin}) if is_kept and keepsake is not None else None,
+            keepsake=keepsake | {"origin": self._dialect.origin} if is_kept and keepsake is not None else None,
         )
 
     async def _persist(self, request: Request, emit: Emit, *, tools_in_prompt: bool = False) -> Reply:

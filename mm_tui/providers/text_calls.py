@@ -20,6 +20,9 @@ BARE_OPENINGS = tuple(
 AFTER_RESULTS = "Use this result to answer me in plain words, or make the next call."
 """Without it, a small model makes the same call again."""
 
+_OPENING = re.compile(rf"\s*({'|'.join(map(re.escape, TAGS))})\s*")
+_FUNCTION = re.compile(r"<function=([^>\s]+)>(.*?)</function>", re.DOTALL)
+_PARAMETER = re.compile(r"\s*<parameter=([^>\s]+)>\n?(.*?)\n?</parameter>\s*", re.DOTALL)
 _decode_prefix = json.JSONDecoder(strict=False).raw_decode
 
 
@@ -55,18 +58,18 @@ def calls_in(text: str, tools: Sequence[ToolSpec]) -> list[ToolCall]:
 
 
 def _tagged(text: str, tools: Sequence[ToolSpec]) -> list[ToolCall]:
-    calls = []
-    while text:
-        if not (tag := next((tag for tag in TAGS if text.startswith(tag)), None)):
+    calls, at = [], 0
+    while at < len(text):
+        if not (opening := _OPENING.match(text, at)):
             raise ValueError("text follows the call")
-        text = text.removeprefix(tag).lstrip()
-        if function := re.match(r"<function=([^>\s]+)>(.*?)</function>", text, re.DOTALL):
+        if function := _FUNCTION.match(text, opening.end()):
             calls.append(_from_markup(function[1], function[2], tools))
-            end = function.end()
+            at = function.end()
         else:
-            value, end = _decode_prefix(text)
+            value, at = _decode_prefix(text, opening.end())
             calls += _from_json(value)
-        text = text[end:].lstrip().removeprefix(TAGS[tag]).lstrip()
+        if closing := re.compile(rf"\s*{re.escape(TAGS[opening[1]])}").match(text, at):
+            at = closing.end()
     return calls
 
 
@@ -86,12 +89,12 @@ def _from_json(value: Any) -> list[ToolCall]:
 
 def _from_markup(name: str, body: str, tools: Sequence[ToolSpec]) -> ToolCall:
     """Qwen's coding models write each argument bare between tags, so only the schema tells `1` from `"1"`."""
-    parameter = r"<parameter=([^>\s]+)>\n?(.*?)\n?</parameter>"
-    if re.sub(parameter, "", body, flags=re.DOTALL).strip():
-        raise ValueError("text between the arguments")
     schema = next((tool.parameters for tool in tools if tool.name == name), None)
-    arguments = {}
-    for key, text in re.findall(parameter, body, re.DOTALL):
+    body, arguments, at = body.strip(), {}, 0
+    while at < len(body):
+        if not (parameter := _PARAMETER.match(body, at)):
+            raise ValueError("text between the arguments")
+        (key, text), at = parameter.groups(), parameter.end()
         is_text = dig(schema, "properties", key, "type") not in ("integer", "number", "boolean", "array", "object")
         arguments[key] = text if is_text or (value := parsed(text)) is None else value
     return ToolCall("", name, dumps(arguments))

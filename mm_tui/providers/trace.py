@@ -25,7 +25,8 @@ def trace_folder(project: Path) -> Path:
 class Tracer:
     def __init__(self, project: Path, key_variables: Iterable[str]) -> None:
         self._project = project
-        self._keys = [os.environ.get(name, "") for name in key_variables]  # a tool's output may hold any of them
+        # As JSON writes them. A prompt or a tool's output may hold any of them.
+        self._keys = [json.dumps(os.environ.get(name, "").strip(), ensure_ascii=False)[1:-1] for name in key_variables]
         self._failed = False
 
     async def request(self, destination: str, body: bytes, emit: Emit) -> str:

@@ -1,16 +1,22 @@
 """What a wire protocol has to provide."""
 
-from collections.abc import Callable, Sequence
-from typing import Protocol
+from collections.abc import Callable, Container, Sequence
+from typing import Protocol, TypeVar
 
-from mm_tui.providers.coding import Json, dig
+from mm_tui.providers.coding import Json, decoded, dig, parsed
 from mm_tui.providers.draft import Draft
 from mm_tui.providers.presets import Preset
 from mm_tui.values.messages import Image, Reply, ToolMessage, ToolSpec
 
+_Event = TypeVar("_Event")
+
 
 class StreamedError(Exception):
     """The event is the server's report of a failure."""
+
+
+class Abandoned(Exception):
+    """The server gave up on the reply. The message is its stop reason."""
 
 
 class Wire(Protocol):
@@ -37,7 +43,19 @@ class Wire(Protocol):
 
 class EventReader(Protocol):
     def read(self, data: str) -> None:
-        """Raises `StreamedError`, or `ValueError` for an event that makes no sense."""
+        """Raises `StreamedError`, `Abandoned`, or `ValueError` for an event that makes no sense."""
+
+
+def event_of(data: str, shape: type[_Event], used: Container[str]) -> _Event | None:
+    """None for an event of another type than the `used` ones that does not fit: protocols gain new ones."""
+    if data == "[DONE]":  # from a gateway
+        return None
+    try:
+        return decoded(data, shape)
+    except ValueError:
+        if isinstance(kind := dig(parsed(data), "type"), str) and kind not in used:
+            return None
+        raise
 
 
 def laid_out(reply: Reply, call_type: str, text_item: Json, calls: list[Json]) -> list[Json]:

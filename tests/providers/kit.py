@@ -86,3 +86,42 @@ def done(provider):
     if provider == "openai":
         return events({"type": "response.output_text.delta", "delta": "Done"}, {"type": "response.completed"})
     return say("Done")
+
+
+FUNCTION = {"name": "read_file", "arguments": '{"path":"a"}'}
+
+# A reply with signed reasoning and calls, by provider.
+SIGNED = {
+    "anthropic": anthropic_reply(
+        block(0, {"type": "thinking", "thinking": ""}, {"thinking": "Look"}, {"signature": "SEAL"}),
+        block(1, {"type": "tool_use", "id": "a", "name": "read_file", "input": {}}, {"partial_json": '{"path":"a"}'}),
+        block(2, {"type": "redacted_thinking", "data": "HIDDEN"}),
+        block(3, {"type": "tool_use", "id": "b", "name": "read_file", "input": {}}),
+        stop="tool_use",
+        usage={"input_tokens": 3, "cache_read_input_tokens": 100, "cache_creation_input_tokens": 20},
+    ),
+    "openai": events(
+        {"type": "response.reasoning_summary_text.delta", "delta": "Look"},
+        *(
+            {"type": "response.output_item.done", "item": item}
+            for item in [
+                {"type": "reasoning", "id": "rs_1", "summary": [], "encrypted_content": "SEAL"},
+                {"type": "message", "id": "msg_1", "phase": "commentary", "content": [{"text": "Reading."}]},
+                {"type": "function_call", "id": "fc_1", "call_id": "a"} | FUNCTION,
+            ]
+        ),
+        {"type": "response.completed", "response": {"usage": None}},
+    ),
+    "gemini": events(
+        chunk(tool_calls=[{"id": "", "function": FUNCTION}]),
+        chunk(tool_calls=[{"extra_content": {"google": {"thought_signature": "SEAL"}}}]),
+        chunk("stop", tool_calls=[{"id": "", "function": FUNCTION}]),
+    ),
+    "openrouter": events(
+        chunk(reasoning="Lo", reasoning_details=[{"type": "reasoning.text", "index": 0, "text": "Lo"}]),
+        chunk(reasoning="ok", reasoning_details=[{"type": "reasoning.text", "index": 0, "text": "ok"}]),
+        chunk(reasoning_details=[{"type": "reasoning.text", "index": 0, "signature": "SEAL"}]),
+        chunk("tool_calls", tool_calls=[{"index": 0, "id": "a", "function": FUNCTION}]),
+    ),
+    "deepseek": events(chunk(reasoning_content="SEAL"), chunk("tool_calls", tool_calls=[{"function": FUNCTION}])),
+}

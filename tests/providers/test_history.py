@@ -9,47 +9,11 @@ import pytest
 from mm_tui.providers.base import Request
 from mm_tui.values.errors import ModelError
 from mm_tui.values.messages import Image, Reply, Usage, UserMessage
-from tests.providers.kit import QUESTION, anthropic_reply, ask, block, chunk, done, exchange, results_for
+from tests.providers.kit import QUESTION, SIGNED, ask, chunk, done, exchange, results_for
 from tests.support.model import call, events, say, status
 
 ALL = ["openai-compatible", "anthropic", "openai", "gemini", "mistral", "deepseek", "llamacpp"]
 PICTURE = UserMessage("What is this?", (Image("image/png", "AAAA"),))
-FUNCTION = {"name": "read_file", "arguments": '{"path":"a"}'}
-
-SIGNED = {
-    "anthropic": anthropic_reply(
-        block(0, {"type": "thinking", "thinking": ""}, {"thinking": "Look"}, {"signature": "SEAL"}),
-        block(1, {"type": "tool_use", "id": "a", "name": "read_file", "input": {}}, {"partial_json": '{"path":"a"}'}),
-        block(2, {"type": "redacted_thinking", "data": "HIDDEN"}),
-        block(3, {"type": "tool_use", "id": "b", "name": "read_file", "input": {}}),
-        stop="tool_use",
-        usage={"input_tokens": 3, "cache_read_input_tokens": 100, "cache_creation_input_tokens": 20},
-    ),
-    "openai": events(
-        {"type": "response.reasoning_summary_text.delta", "delta": "Look"},
-        *(
-            {"type": "response.output_item.done", "item": item}
-            for item in [
-                {"type": "reasoning", "id": "rs_1", "summary": [], "encrypted_content": "SEAL"},
-                {"type": "message", "id": "msg_1", "phase": "commentary", "content": [{"text": "Reading."}]},
-                {"type": "function_call", "id": "fc_1", "call_id": "a"} | FUNCTION,
-            ]
-        ),
-        {"type": "response.completed", "response": {"usage": None}},
-    ),
-    "gemini": events(
-        chunk(tool_calls=[{"id": "", "function": FUNCTION}]),
-        chunk(tool_calls=[{"extra_content": {"google": {"thought_signature": "SEAL"}}}]),
-        chunk("stop", tool_calls=[{"id": "", "function": FUNCTION}]),
-    ),
-    "openrouter": events(
-        chunk(reasoning="Lo", reasoning_details=[{"type": "reasoning.text", "index": 0, "text": "Lo"}]),
-        chunk(reasoning="ok", reasoning_details=[{"type": "reasoning.text", "index": 0, "text": "ok"}]),
-        chunk(reasoning_details=[{"type": "reasoning.text", "index": 0, "signature": "SEAL"}]),
-        chunk("tool_calls", tool_calls=[{"index": 0, "id": "a", "function": FUNCTION}]),
-    ),
-    "deepseek": events(chunk(reasoning_content="SEAL"), chunk("tool_calls", tool_calls=[{"function": FUNCTION}])),
-}
 
 
 @pytest.fixture
@@ -104,7 +68,9 @@ async def test_steps_share_one_connection_and_nothing_else_is_asked(server, conn
     assert server.requests[1]["messages"][-1] == {"role": "tool", "tool_call_id": "call_1_0", "content": "package main"}
 
 
-@pytest.mark.parametrize("arguments", ['{"path": "ma', "", "[1]", '{"n": NaN}', '{"n": 1e999}'])
+@pytest.mark.parametrize(
+    "arguments", ['{"path": "ma', "", "[1]", '{"n": NaN}', '{"n": 1e999}', '{"n":' * 500 + "1" + "}" * 500], ids=len
+)
 async def test_broken_arguments_in_the_history(arguments, sent):
     request = await sent("llamacpp", *exchange(name="functions.read file", arguments=arguments))
     assert request["messages"][2]["tool_calls"][0]["function"] == {"name": "functions_read_file", "arguments": "{}"}
@@ -240,3 +206,26 @@ async def test_reply_stopped_by_the_limit_keeps_no_call(server, connect, heard):
     reply = await ask(connect(), emit=heard)
     assert (reply.stop_reason, reply.calls) == ("max_tokens", ())
     assert "none of its calls was run" in heard.notices[0]
+
+
+async def test_image_whose_name_belies_its_content(sent):
+    request = await sent("anthropic", UserMessage("Look", (Image("image/png", "/9j/4AAQ"),)))
+    assert request["messages"][0]["content"][0]["source"]["media_type"] == "image/jpeg"
+
+
+async def test_refused_image_does_not_fail_every_later_request(server, connect, heard):
+    refusal = status(400, "At least one of the image dimensions exceed max allowed size for many-image requests")
+    server.script(refusal, refusal, done("anthropic"))
+    model = connect("anthropic")
+    with pytest.raises(ModelError, match="image dimensions"):
+        await ask(model, PICTURE)
+    await ask(model, PICTURE, Reply("A cat"), UserMessage("And this?", (Image("image/png", "BBBB"),)), emit=heard)
+    assert (b"AAAA" in server.bodies[-1], b"BBBB" in server.bodies[-1]) == (False, True)
+    assert "those of earlier prompts are left out" in heard.notices[0]
+
+
+async def test_requests_are_worded_as_the_makers_libraries_word_them(sent, server):
+    said = (await sent("openai", QUESTION, Reply("Yes"), QUESTION))["input"][1]
+    assert said == {"type": "message", "role": "assistant", "content": "Yes"}  # parts would need an id and a status
+    await sent("anthropic")
+    assert server.visits[-1][1]["anthropic-version"] == "2026-10-21"

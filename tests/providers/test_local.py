@@ -1,8 +1,10 @@
+import fcntl
 import json
 import os
 import signal
 import sys
 from hashlib import sha256
+from itertools import repeat
 from pathlib import Path
 
 import pytest
@@ -11,7 +13,7 @@ from mm_tui.config.schema import Config
 from mm_tui.providers.hub import SUGGESTED_MODEL, download, pending_download
 from mm_tui.values.errors import ModelError, UsageError
 from tests.providers.kit import ask
-from tests.support.model import ScriptedModel, cut, raw, status
+from tests.support.model import Raw, ScriptedModel, cut, raw, status
 
 LLAMA_SERVER = """#!{python}
 import json, os, sys
@@ -28,6 +30,7 @@ with ScriptedModel(int(flags["--port"])) as server:
     server.closing.wait()
 """
 WANTED = Config(provider="local", model="hf.co/ada/tiny-GGUF:q8_0")
+LISTING = "/api/models/ada/tiny-GGUF/tree/main"
 FILES = "/ada/tiny-GGUF/resolve/main/"
 
 
@@ -47,7 +50,7 @@ def hub(server, monkeypatch):
 
     def stock(files):
         listed = [{"path": n, "size": len(c), "lfs": {"oid": sha256(c).hexdigest()}} for n, c in files.items()]
-        server.pages["/api/models/ada/tiny-GGUF/tree/main"] = listed
+        server.pages[LISTING] = listed
         server.pages |= {FILES + name: raw(content) for name, content in files.items()}
 
     return stock
@@ -151,3 +154,30 @@ async def test_download_of_what_the_hub_lacks(hub):
     hub({"t-Q4_K_M.gguf": b"small"})
     with pytest.raises(ModelError, match="after the colon: Q4_K_M"):
         await fetch()
+
+
+async def test_download_from_a_list_in_pages(hub, server):
+    hub({"t-Q8_0-00001-of-00002.gguf": b"one", "t-Q8_0-00002-of-00002.gguf": b"two"})
+    first, second = server.pages[LISTING]
+    folder = {"type": "directory", "path": "Q8_0.gguf"}
+    with ScriptedModel() as elsewhere:
+        pages = [status(200, [folder, first], {"link": f'<{elsewhere.url}?cursor=2>; rel="next"'}), [second]]
+        server.pages[LISTING] = lambda headers: pages.pop(0)
+        file = await fetch()
+    assert (len(list(file.parent.iterdir())), server.visits[1][0], elsewhere.visits) == (2, f"{LISTING}?cursor=2", [])
+
+
+async def test_download_that_never_ends(hub, server):
+    hub({"t-Q8_0.gguf": b"good"})
+    server.pages[FILES + "t-Q8_0.gguf"] = Raw(repeat(b"x" * 100_000))
+    with pytest.raises(ModelError, match="damaged"):
+        await fetch()
+
+
+async def test_download_that_another_process_is_making(hub):
+    hub({"t-Q8_0.gguf": b"good"})
+    (folder := pending_download(WANTED).folder).mkdir(parents=True)
+    with (folder / "t-Q8_0.part").open("wb") as partial:
+        fcntl.flock(partial, fcntl.LOCK_EX)
+        with pytest.raises(ModelError, match="another mm is downloading"):
+            await fetch()

@@ -47,7 +47,7 @@ def test_key_variables_are_the_named_one_and_every_usual_one():
         ("mistral", None, "authorization", "Bearer usual"),
         ("mistral", "MY_KEY", "authorization", "Bearer named"),
         ("mistral", "", "authorization", None),
-        ("anthropic", "MY_KEY", "x-api-key", "named"),
+        ("anthropic", "MY_KEY", "authorization", "Bearer named"),
         ("llamacpp", None, "authorization", None),
     ],
 )

@@ -3,11 +3,14 @@ import subprocess
 
 import pytest
 
+from mm_tui import Agent
+from mm_tui.config.folders import config_folder
 from mm_tui.config.schema import Trace
 from mm_tui.providers.trace import trace_folder
 from mm_tui.values.messages import UserMessage
 from tests.providers.kit import AT_ONCE, ask
 from tests.support.model import status
+from tests.support.projects import agent_file, lay
 
 ON = Trace(enabled=True)
 
@@ -38,3 +41,13 @@ async def test_planted_link(link, warnings, connect, heard, tmp_path, tmp_path_f
     (tmp_path / link).symlink_to(outside if warnings else outside / "victim")
     assert (await ask(connect(trace=ON), emit=heard)).text == "Done"
     assert (list(outside.iterdir()), len(heard.notices)) == ([], warnings)
+
+
+async def test_key_of_an_agent_file_that_was_overruled(server, project, monkeypatch):
+    monkeypatch.setenv("OWN_KEY", 'overruled"secret')
+    monkeypatch.setenv("AGENT_TRACE", "true")
+    lay(config_folder(), {"agent.yaml": "provider: openai\napiKeyEnv: OWN_KEY"})
+    async with Agent(agent_file(project, server), cwd=project) as agent:
+        await agent.complete('Is overruled"secret valid?')
+    (request,) = trace_folder(project).glob("*-request.json")
+    assert json.loads(request.read_text())["body"]["messages"][-1]["content"] == "Is [redacted key] valid?"
