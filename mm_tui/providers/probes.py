@@ -10,6 +10,7 @@ from mm_tui.config.scalars import MAX_NUMBER
 from mm_tui.providers.coding import dig
 from mm_tui.providers.endpoint import Endpoint
 from mm_tui.providers.failures import Failure
+from mm_tui.values.words import printable
 
 if TYPE_CHECKING:
     from mm_tui.providers.transport import Transport
@@ -41,7 +42,7 @@ class Prober:
         """Those that can chat, the loaded ones first."""
         listed = _items(await self._page(f"{self._endpoint.url}/models"), "data")
         names = [name for entry in listed if isinstance(name := dig(entry, "id"), str) and name]
-        names = [name for name in names if name.isprintable() and not re.search("embed|rerank", name.lower())]
+        names = [name for name in names if name == printable(name) and not re.search("embed|rerank", name.lower())]
         if self._endpoint.preset.probe == "ollama" and len(names) > 1:
             loaded = [dig(entry, "name") for entry in await self._loaded_by_ollama()]
             names.sort(key=lambda name: name not in loaded)
