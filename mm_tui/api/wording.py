@@ -2,8 +2,10 @@
 
 import shlex
 from collections.abc import Iterable
+from pathlib import Path
 from typing import TYPE_CHECKING
 
+from mm_tui.config.folders import config_folder
 from mm_tui.values.events import CallStarted, Recap
 from mm_tui.values.results import Actions, Changed, Excerpt, Outline, Places, Problems, Ran, ToolResult
 from mm_tui.values.version import VERSION
@@ -39,7 +41,7 @@ def warning_lines(agent: "Agent") -> list[str]:
 def banner(agent: "Agent") -> str:
     model, files = agent.model, agent.settings.files
     fields = {
-        "config": files[-1].name if files else "none",
+        "config": _name_of(files[-1]) if files else "none",
         "provider": model.provider if model else "none",
         "model": (model.name or "unknown") if model else "none",
         "ctx": (model and model.context_window) or "unknown",
@@ -51,6 +53,11 @@ def banner(agent: "Agent") -> str:
 
         fields["trace"] = str(trace_folder(agent.cwd))
     return " | ".join([VERSION_LINE, *(f"{name}: {value}" for name, value in fields.items())])
+
+
+def _name_of(agent_file: Path) -> str:
+    """The user's own file must not pass for the project's."""
+    return f"your own {agent_file.name}" if agent_file.parent == config_folder() else agent_file.name
 
 
 def how_to_resume(conversation_id: str, command_line: Iterable[str]) -> str:
