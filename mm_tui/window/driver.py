@@ -1,16 +1,22 @@
-"""Textual's terminal driver, made to survive a terminal that closes, input that is not UTF-8, and a huge paste."""
+"""Textual's terminal driver, mended for a closed terminal, bytes that are not UTF-8, huge pastes and quick keys."""
 
 import codecs
 import os
+import re
 import select
+from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any, TextIO, cast
 
 from textual import events
 from textual._xterm_parser import XTermParser
 from textual.drivers.linux_driver import LinuxDriver
+from textual.message import Message
 
 _PASTE_START, _PASTE_END = "\x1b[200~", "\x1b[201~"
+# An escape that begins no sequence: Esc itself, or Alt with a letter or Enter.
+_ESCAPE = re.compile(r"\x1b(?![\[O\t\x7f])([A-Za-z\r]?)")
+_REST_OF_A_SEQUENCE_SECONDS = 0.03
 HUNG_UP = 129
 
 
@@ -44,11 +50,13 @@ class Driver(LinuxDriver):
                     self._loop.call_soon_threadsafe(self._app.exit, None, HUNG_UP)
                     return
                 text += decode(data)
+                if text.endswith("\x1b") and select.select([self.fileno], [], [], _REST_OF_A_SEQUENCE_SECONDS)[0]:
+                    continue
             # The parser takes a microsecond and more for each character, so a paste goes past it.
             while text:
                 if paste is None:
                     keys, mark, text = text.partition(_PASTE_START)
-                    for event in parser.feed(keys) if keys else ():
+                    for event in _events(parser, keys):
                         self.process_message(event)
                     paste = [] if mark else None
                 elif _PASTE_END in text:
@@ -67,3 +75,14 @@ class Driver(LinuxDriver):
             return os.read(self.fileno, 1 << 16)
         except OSError:
             return b""
+
+
+def _events(parser: XTermParser, keys: str) -> Iterator[Message]:
+    """The parser would drop an Esc that another key follows within 100 ms, and read Alt+Enter as Enter."""
+    for number, piece in enumerate(_ESCAPE.split(keys)):
+        if number % 2 == 0:
+            yield from parser.feed(piece) if piece else ()
+        elif piece:
+            yield events.Key("alt+" + ("enter" if piece == "\r" else "shift+" * piece.isupper() + piece.lower()), None)
+        else:
+            yield events.Key("escape", "\x1b")

@@ -58,6 +58,20 @@ def test_quitting_restores_the_terminal_and_prints_a_command_that_resumes(shop, 
         tmux.sees("Remember me.")
 
 
+def test_escape_counts_although_a_key_follows_at_once_and_alt_enter_does_not_send(shop, model):
+    model.script(hang(say("Still going")))
+    with Tmux(shop) as tmux:
+        tmux.start_mm("-config", agent_file(shop, model))
+        tmux.send("go")
+        tmux.sees("Still going")
+        tmux.type("\x1b!")
+        tmux.sees("cancelled")
+        tmux.press("C-c")
+        tmux.type("one two\x1bbx\x1b\rthree")
+        tmux.sees("› one x\n", "   threetwo")
+    assert len(model.requests) == 1
+
+
 def test_suspending_and_a_signal_restore_the_terminal(shop, model):
     model.script(hang(say("Still going")))
     with Tmux(shop) as tmux:
