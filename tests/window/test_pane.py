@@ -55,6 +55,15 @@ async def test_on_a_narrow_screen_pane_and_conversation_take_turns(shop):
         assert "Results" not in user.screen
 
 
+async def test_a_command_typed_while_the_pane_has_the_keys_is_run(shop):
+    async with opened(shop) as user:
+        await user.send("/refs greet")
+        await user.sees("greet · references")
+        await user.press("/")
+        await user.send("def welcome")
+        await user.sees("welcome · definition")
+
+
 async def test_results_have_a_history_and_a_filter(shop):
     async with opened(shop) as user:
         await user.send("/refs greet")

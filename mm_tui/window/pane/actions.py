@@ -185,8 +185,14 @@ class PaneActions:
             pane.list.filter(text)
             pane.follow_list()
 
-        if await self._main.pick(Picker("Filter", text=before, on_change=narrow)) is None:
+        if (text := await self._main.pick(Picker("Filter", text=before, on_change=narrow))) is None:
             narrow("")
+        elif not pane.list.current and any(
+            command.name == text.partition(" ")[0] for command in self._session.commands
+        ):
+            narrow("")  # the slash was meant for the prompt
+            self._main.focus_on("prompt")
+            self._session.submit(f"/{text}")
 
     async def _ask(self, **arguments: object) -> ToolResult | None:
         self._main.flash("asking the language server…", "muted")
