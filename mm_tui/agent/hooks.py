@@ -3,7 +3,8 @@
 import asyncio
 import json
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import suppress
 from subprocess import PIPE
 
 from msgspec import Struct
@@ -14,13 +15,16 @@ from mm_tui.values.events import Emit, Notice
 from mm_tui.values.words import encodable, shorten, without_keys
 from mm_tui.workspace.pipes import OutputPipe
 
-MAX_OUTPUT_BYTES = 10_000
+MAX_SAID_CHARACTERS = 10_000
+_KEPT_BYTES = 1_000_000  # a decision in JSON can only be read whole
 _BLOCKS = 2
+_GUARDS = ("UserPromptSubmit", "PreToolUse")
+_NOTHING_TO_BLOCK = ("SessionStart", "SessionEnd")
 
 
 class Outcome(Struct, frozen=True):
     objection: str = ""
-    """What a hook that blocked wrote to stderr."""
+    """The reasons of the hooks that blocked."""
     output: str = ""
     """What the hooks that passed wrote to stdout."""
 
@@ -35,22 +39,30 @@ class Hooks:
         return bool(self._hooks.get(event))
 
     async def run(self, event: HookEvent, emit: Emit, **details: object) -> Outcome:
-        outputs = []
+        outcomes = []
         for hook in self._hooks.get(event, ()):
             if "tool_name" in details and not _matches(hook, str(details["tool_name"])):
                 continue
+            outcomes.append(await self._outcome(hook, event, emit, details))
+            if outcomes[-1].objection and event in _GUARDS:
+                break
+        return Outcome(_joined(it.objection for it in outcomes), _joined(it.output for it in outcomes))
+
+    async def _outcome(self, hook: Hook, event: HookEvent, emit: Emit, details: dict[str, object]) -> Outcome:
+        code, stderr, unexplained = None, "", f"the hook {hook.command} gave no reason"
+        try:
             code, stdout, stderr = await self._run(hook, {**self._basics(), "hook_event_name": event, **details})
-            if code == _BLOCKS:
-                return Outcome(stderr or f"the hook {hook.command} gave no reason")
-            if code == 0:
-                outputs.append(stdout)
-                continue
             problem = f"did not end within {hook.timeout:g} s" if code is None else f"failed with exit code {code}"
-            said = f": {shorten(stderr, 300)}" if stderr else ""
-            await emit(Notice(f"the {event} hook {hook.command} {problem}{said}", "warning"))
-            if code is None and event == "PreToolUse":  # a guard that has not spoken has not agreed
-                return Outcome(f"the hook {hook.command} {problem}")
-        return Outcome(output="\n".join(filter(None, outputs)))
+        except (OSError, ValueError) as error:
+            problem = f"could not be started ({error})"
+        if code == 0:
+            return _decision(stdout, unexplained)
+        if code == _BLOCKS and event not in _NOTHING_TO_BLOCK:
+            return Outcome(stderr or unexplained)
+        said = f": {shorten(stderr, 300)}" if stderr else ""
+        await emit(Notice(f"the {event} hook {hook.command} {problem}{said}", "warning"))
+        # A guard that has not spoken has not agreed.
+        return Outcome(f"the hook {hook.command} {problem}" if code is None and event == "PreToolUse" else "")
 
     async def _run(self, hook: Hook, message: dict[str, object]) -> tuple[int | None, str, str]:
         """The exit code, which is None after a time-out; stdout; and stderr."""
@@ -65,9 +77,9 @@ class Hooks:
             process.stdin.write(self._clean(json.dumps(message, ensure_ascii=False)).encode() + b"\n")
             process.stdin.close()
             try:
-                code: int | None = await asyncio.wait_for(process.wait(), hook.timeout)
-            except TimeoutError:
-                code = None
+                with suppress(TimeoutError):
+                    await asyncio.wait_for(process.wait(), hook.timeout)
+                code = process.returncode
             finally:
                 if process.returncode is None:
                     await children.stop(process)
@@ -78,9 +90,29 @@ class Hooks:
         return encodable(without_keys(text, self._context.keys)).strip()
 
 
+def _decision(stdout: str, unexplained: str) -> Outcome:
+    """Hooks that were written for other agents block with exit status 0, and say so in JSON."""
+    try:
+        said = json.loads(stdout)
+    except (ValueError, RecursionError):
+        said = None
+    match said:
+        case {"hookSpecificOutput": {"permissionDecision": "deny" | "ask", **more}}:
+            return Outcome(str(more.get("permissionDecisionReason") or unexplained))
+        case {"decision": "block", **more}:
+            return Outcome(str(more.get("reason") or unexplained))
+        case {"hookSpecificOutput": {"additionalContext": str(context)}}:
+            return Outcome(output=context)
+    return Outcome(output=stdout)
+
+
+def _joined(texts: Iterable[str]) -> str:
+    return "\n".join(shorten(encodable(text), MAX_SAID_CHARACTERS) for text in texts if text)
+
+
 def _matches(hook: Hook, tool: str) -> bool:
     return hook.matcher in ("", "*") or bool(re.fullmatch(hook.matcher, tool, re.IGNORECASE))
 
 
 def _keeping_head(head: bytearray) -> OutputPipe:
-    return OutputPipe(lambda chunk: head.extend(chunk[: MAX_OUTPUT_BYTES - len(head)]))
+    return OutputPipe(lambda chunk: head.extend(chunk[: _KEPT_BYTES - len(head)]))

@@ -72,3 +72,39 @@ async def test_a_guard_that_hangs_or_floods_is_ended_and_blocks(project, convers
 async def test_a_hook_that_reads_nothing_and_leaves_a_process_behind_holds_nothing_up(converse):
     talk = hooked(converse, "PreToolUse", "sleep 1000 &", timeout=1000)
     assert (await talk.result(call("write_file", path="a", content="x" * 500_000))).status == "done"
+
+
+@pytest.mark.parametrize(
+    "decision",
+    [
+        {"hookSpecificOutput": {"permissionDecision": "deny", "permissionDecisionReason": "no"}, "log": "x" * 20_000},
+        {"hookSpecificOutput": {"permissionDecision": "ask", "permissionDecisionReason": "no"}},
+        {"decision": "block", "reason": "no"},
+    ],
+    ids=["deny", "ask", "block"],
+)
+async def test_a_guard_that_objects_in_json_blocks(project, converse, decision):
+    result = await hooked(converse, "PreToolUse", f"echo '{json.dumps(decision)}'").result(TOUCH)
+    assert (result.text, contents(project)) == ("denied: a hook blocked this: no", {})
+
+
+async def test_context_in_json_goes_with_the_prompt_and_a_flood_is_cut(model, converse):
+    commands = ["""echo '{"hookSpecificOutput": {"additionalContext": "on main"}}'""", "yes | head -c 5000000"]
+    await converse(hooks={"UserPromptSubmit": [{"command": command} for command in commands]}).turn()
+    heard = model.requests[0]["messages"][-1]["content"]
+    assert heard.startswith("on main\ny\n") and heard.endswith("…\n\nGo") and len(heard) < 10_100
+
+
+async def test_exit_2_skips_no_other_hook_where_it_prevents_nothing(model, converse):
+    three = [{"command": command} for command in ("echo one", "echo two >&2; exit 2", "echo three")]
+    after = [three[1], {"command": "echo four >&2; exit 2"}]
+    talk = converse(permissions="allow", hooks={"SessionStart": three, "PostToolUse": after})
+    assert (await talk.result(TOUCH)).text.endswith("a hook says: two\nfour")
+    assert model.requests[0]["messages"][-1]["content"] == "one\nthree\n\nGo"
+    assert "failed with exit code 2: two" in talk.notices
+
+
+async def test_a_hook_that_cannot_be_started_is_reported(project, converse):
+    talk = converse(permissions="allow", hooks={event: [{"command": "true"}] for event in ("PostToolUse", "Stop")})
+    assert (await talk.turn(call("bash", command=f"rmdir {project}"))).text == "Done"
+    assert talk.notices.count("could not be started") == 2
