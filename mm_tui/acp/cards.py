@@ -6,8 +6,8 @@ from pathlib import Path
 
 import msgspec
 
-from mm_tui.acp.stdio import Json
 from mm_tui.agent.permissions import Decision, Question
+from mm_tui.api.stdio import Json
 from mm_tui.api.wording import one_line
 from mm_tui.tools.reports import partial_lines, tally, verdict_lines
 from mm_tui.values.changes import ChangeSet, Verdict

@@ -2,7 +2,9 @@
 
 import asyncio
 import errno
+import heapq
 import math
+import os
 import time
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
@@ -16,6 +18,7 @@ from mm_tui.values.errors import StaleChange, ToolError
 from mm_tui.values.events import Emit, Notice
 from mm_tui.values.words import encodable
 from mm_tui.workspace.diff import hunks, rebased
+from mm_tui.workspace.index import stamp
 from mm_tui.workspace.project import is_outside
 from mm_tui.workspace.sources import word_pattern
 from mm_tui.workspace.text import BOM, with_line_endings_of
@@ -23,6 +26,8 @@ from mm_tui.workspace.workspace import Workspace
 
 Request = Callable[[str, dict[str, Any]], Awaitable[Any]]
 PATIENCE_SECONDS = 30
+MAX_FILES_ASKED = 200
+_LARGE_BYTES = 1_000_000  # generated, not typed
 _CLOCK_TICK = 0.01  # the times of files lag behind the clock by up to this
 
 
@@ -46,6 +51,7 @@ class EditorFiles:
 
     def __init__(self, workspace: Workspace, request: Request, emit: Emit, *, reads: bool, writes: bool) -> None:
         self._project, self._journal = workspace.project, workspace.journal
+        self._index = workspace.index
         self._request, self._emit, self._reads, self._writes = request, emit, reads, writes
         self._bases: dict[str, str] = {}
         """The saved text that each buffer is known to stem from."""
@@ -63,6 +69,8 @@ class EditorFiles:
         return (await self._look(path)).text
 
     async def apply(self, change: ChangeSet) -> None:
+        if change.renames and self._reads:
+            await self._refuse_to_miss_a_use(change)
         looks = await asyncio.gather(*(self._look(file.path) for file in change.changed))
         steps = [(_fitted(change, file, look), look) for file, look in zip(change.changed, looks, strict=True)]
         # Checked once more, since the editor took its time to answer.
@@ -91,6 +99,23 @@ class EditorFiles:
                 raise OSError(errno.EIO, str(error), self._project.root) from None
         self._bases |= {file.path: _plain(file.after or "") for file, _ in by_editor}
         return None
+
+    async def _refuse_to_miss_a_use(self, change: ChangeSet) -> None:
+        """No server knows of one that was typed into another file. An editor can only be asked file by file."""
+        for path in await asyncio.to_thread(self._files_like, change.paths):
+            if _names_in_unsaved_text(change, path, await self._look(path)):
+                raise _must_be_saved(path, f" that name {' or '.join(change.renames or ())}")
+
+    def _files_like(self, paths: list[str]) -> list[str]:
+        """The others with their extensions that were saved last."""
+        extensions = tuple({os.path.splitext(path)[1] for path in paths} - {""})
+        others = [path for path in self._index.listing().files if path.endswith(extensions) and path not in paths]
+        saved = {}
+        for path in others:
+            file = self._project.file(path)
+            if (now := stamp(file)) and now[1] < _LARGE_BYTES and os.access(file, os.R_OK):
+                saved[path] = now[0]
+        return heapq.nlargest(MAX_FILES_ASKED, saved, key=saved.__getitem__)
 
     def _is_for_editor(self, file: FileChange, look: _Look) -> bool:
         return self._writes and look.buffer is not None and file.after is not None and not file.moved_to
@@ -164,20 +189,27 @@ class EditorFiles:
 
 def _fitted(change: ChangeSet, file: FileChange, look: _Look) -> FileChange:
     """The file's change on top of its unsaved text, which language servers do not see."""
-    unsaved = f"{file.path} has unsaved changes in the editor"
     if look.is_unsaved and (file.moved_to or file.after is None):
-        raise ToolError(f"{unsaved}, so nothing was changed; it must be saved first")
+        raise _must_be_saved(file.path)
     if file.before == look.text:
         return file
     if file.before != look.disk or look.text is None:
         raise StaleChange(f"{file.path} changed {'in the editor' if look.is_unsaved else 'on disk'}")
-    typed = "\n".join(line for hunk in hunks(FileChange(file.path, look.disk, look.text)) for line in hunk.new)
-    names_the_symbol = any(word_pattern(name).search(typed) for name in change.renames or ())
-    if not names_the_symbol and (after := rebased(file, look.text)) is not None:
+    if not _names_in_unsaved_text(change, file.path, look) and (after := rebased(file, look.text)) is not None:
         return FileChange(file.path, look.text, after)
     if file.edits:  # a server would only propose the same again
-        raise ToolError(f"{unsaved} that this touches, so nothing was changed; it must be saved first")
-    raise StaleChange(unsaved)
+        raise _must_be_saved(file.path, " that this touches")
+    raise StaleChange(f"{file.path} has unsaved changes in the editor")
+
+
+def _names_in_unsaved_text(change: ChangeSet, path: str, look: _Look) -> bool:
+    """Whether the old or the new name of a rename stands there."""
+    typed = "\n".join(line for hunk in hunks(FileChange(path, look.disk, look.text)) for line in hunk.new)
+    return any(word_pattern(name).search(typed) for name in change.renames or ())
+
+
+def _must_be_saved(path: str, which: str = "") -> ToolError:
+    return ToolError(f"{path} has unsaved changes in the editor{which}, so nothing was changed; it must be saved first")
 
 
 def _from_disk(title: str, steps: list[tuple[FileChange, _Look]]) -> ChangeSet:

@@ -2,7 +2,6 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable
-from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
@@ -15,10 +14,11 @@ from pydantic import BaseModel, ValidationError
 from mm_tui.acp import threads
 from mm_tui.acp.prompts import read_prompt
 from mm_tui.acp.session import Session
-from mm_tui.acp.stdio import Followed, Json, Stdio, log
+from mm_tui.acp.transport import Followed, Transport
 from mm_tui.acp.view import View
 from mm_tui.agent.store import stored_conversations
 from mm_tui.api.agent import Agent
+from mm_tui.api.stdio import INTERNAL_ERROR, INVALID_PARAMS, Json, log
 from mm_tui.config.loading import Settings
 from mm_tui.config.schema import McpServerConfig
 from mm_tui.tools.mcp import literally
@@ -27,7 +27,7 @@ from mm_tui.values.version import VERSION
 from mm_tui.values.words import shorten
 
 Opening = schema.NewSessionRequest | schema.LoadSessionRequest | schema.ResumeSessionRequest
-INVALID_PARAMS, INTERNAL_ERROR, NOT_FOUND = -32602, -32603, -32002
+NOT_FOUND = -32002
 _LAST_ANSWERS_SECONDS = 5
 _CAPABILITIES = {
     "loadSession": True,
@@ -39,14 +39,13 @@ _CAPABILITIES = {
 
 async def serve(settings_for: Callable[[Path], Settings], launch_folder: Path) -> int:
     """Until the client hangs up."""
-    settings, stdio = settings_for(launch_folder), Stdio()
+    settings, stdio = settings_for(launch_folder), Transport("acp")
     server = Server(settings_for, settings, stdio)
     try:
         await stdio.ended.wait()
         for session in server.sessions.values():
             session.cancel()
-        with suppress(TimeoutError):  # a script may close stdin right behind its last request
-            await asyncio.wait_for(stdio.all_answered.wait(), _LAST_ANSWERS_SECONDS)
+        await stdio.last_answers(_LAST_ANSWERS_SECONDS)
     finally:
         await server.connection.close()
         await asyncio.gather(*(session.close() for session in server.sessions.values()))
@@ -54,7 +53,7 @@ async def serve(settings_for: Callable[[Path], Settings], launch_folder: Path) -
 
 
 class Server:
-    def __init__(self, settings_for: Callable[[Path], Settings], at_launch: Settings, stdio: Stdio) -> None:
+    def __init__(self, settings_for: Callable[[Path], Settings], at_launch: Settings, stdio: Transport) -> None:
         self._settings_for, self._at_launch = settings_for, at_launch
         self._client = schema.ClientCapabilities()
         self.sessions: dict[str, Session] = {}
@@ -110,11 +109,13 @@ class Server:
         return result
 
     async def _list(self, request: schema.ListSessionsRequest) -> Json:
+        if request.cursor:
+            raise UsageError("this cursor is not mm's, whose list comes whole")
         known = {self._at_launch.project, *(session.agent.cwd for session in self.sessions.values())}
-        found = []
-        for project in [_folder(request.cwd)] if request.cwd else known:
-            left_behind = threads.redirects(project)
-            found += [(stored, project) for stored in stored_conversations(project) if stored.id not in left_behind]
+        projects = [_folder(request.cwd)] if request.cwd else known
+        found = await asyncio.to_thread(
+            lambda: [(it, project) for project in projects for it in threads.stored(project)]
+        )
         sessions = [
             {
                 "sessionId": stored.id,

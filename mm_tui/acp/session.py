@@ -4,17 +4,19 @@ import asyncio
 
 from mm_tui.acp import models, threads
 from mm_tui.acp.prompts import Prompt
-from mm_tui.acp.stdio import Json, log
 from mm_tui.acp.view import View
-from mm_tui.agent.permissions import Decision, Question
+from mm_tui.agent.changing import Audience, consent
+from mm_tui.agent.permissions import Decision, Question, strictest
 from mm_tui.api import commands, wording
 from mm_tui.api.agent import Agent
 from mm_tui.api.commands import Command, Option
+from mm_tui.api.stdio import Json, log
 from mm_tui.values.errors import MmError, UsageError
-from mm_tui.values.events import Notice, TurnEnded
+from mm_tui.values.events import CallStarted, Event, Notice, TurnEnded
 from mm_tui.values.messages import StopReason
 
 _LEFT_TO_THE_EDITOR = ("resume",)
+_SHELL_SECONDS = 3600
 _NO_MODEL = Option("", "none yet")
 
 
@@ -96,8 +98,7 @@ class Session:
         self.view.begin_turn()
         await self._warn()
         line = prompt.text.strip()
-        # Only slash commands: `!` would run a command for a client that has agreed to none.
-        if self._has_commands and line.startswith("/") and commands.is_command(line):
+        if self._has_commands and commands.is_command(line) and not line.startswith("!["):  # an image, in Markdown
             return await self._command(line, prompt.attachments)
         is_first, model = not self.agent.history.records, self.agent.model
         if is_first and line:
@@ -112,6 +113,9 @@ class Session:
         self.view.answers_command = True
         try:
             command, argument = commands.parse(self.agent, line)
+            if command.name == "!":
+                await self._shell(argument)
+                return "end_turn"
             if command.name not in self._commands():
                 raise MmError(f"/{command.name} is not offered in an editor, which has its own way to do that")
             self.agent.history.notes += attachments
@@ -122,6 +126,23 @@ class Session:
             return "end_turn"
         finally:
             self.view.answers_command = False
+
+    async def _shell(self, command: str) -> None:
+        """Judged as the model's commands are: a client may pass on text that its user never typed."""
+        permissions = self.agent.parts.permissions
+        ruling = strictest([permissions.on_tool("bash"), permissions.on_execute("bash", command)])
+        if ruling.outcome == "refuse":
+            raise MmError(ruling.reason)
+
+        async def ask_first(event: Event) -> None:
+            await self.view.emit(event)
+            if isinstance(event, CallStarted):
+                question = Question(event.call, "bash", "execute", event.title, command=command)
+                if not (await consent(permissions, Audience(self.view.emit, self._ask), ruling, question)).allow:
+                    self.cancel()
+                    raise asyncio.CancelledError
+
+        await self.agent.call("bash", {"command": command, "timeout": _SHELL_SECONDS}, ask_first)
 
     async def _run(self, command: Command, argument: str) -> object:
         assert command.run

@@ -3,6 +3,9 @@
 from contextlib import suppress
 from pathlib import Path
 
+from msgspec.structs import replace
+
+from mm_tui.agent.store import Stored, stored_conversations
 from mm_tui.config.folders import make_private, project_state_folder
 
 
@@ -20,3 +23,10 @@ def redirect(project: Path, session_id: str, conversation_id: str) -> None:
 def redirects(project: Path) -> dict[str, str]:
     lines = _file(project).read_text(errors="replace").splitlines() if _file(project).is_file() else []
     return dict(line.partition(" ")[::2] for line in lines)
+
+
+def stored(project: Path) -> list[Stored]:
+    """Each conversation under the id by which the editor knows it."""
+    held = redirects(project)
+    thread_of = {conversation: thread for thread, conversation in held.items()}
+    return [replace(it, id=thread_of.get(it.id, it.id)) for it in stored_conversations(project) if it.id not in held]

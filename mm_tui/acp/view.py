@@ -11,14 +11,15 @@ from acp.connection import Connection
 
 from mm_tui.acp.cards import DECISIONS, Card, options
 from mm_tui.acp.files import EditorFiles
-from mm_tui.acp.stdio import Json, log
 from mm_tui.agent.permissions import Decision, Question
 from mm_tui.api import wording
 from mm_tui.api.agent import Agent
 from mm_tui.api.commands import Option
 from mm_tui.api.replay import replay
+from mm_tui.api.stdio import Json, log
 from mm_tui.values import events
 from mm_tui.values.changes import ChangeSet
+from mm_tui.values.messages import UserMessage
 from mm_tui.values.words import fenced
 from mm_tui.workspace.diff import unified
 
@@ -56,19 +57,17 @@ class View:
         self._has_spoken = self._is_new_paragraph = False
 
     async def replay(self) -> None:
+        prompts = (record for record in self._agent.history.records if isinstance(record, UserMessage))
         self._is_replaying = True
         try:
             for event in replay(self._agent):
-                await self.emit(event)
+                await (self._repeat(next(prompts)) if isinstance(event, events.Prompted) else self.emit(event))
         finally:
             self._is_replaying = False
         await self._usage()
 
     async def emit(self, event: events.Event) -> None:
         match event:
-            case events.Prompted() if self._is_replaying:
-                self.begin_turn()
-                await self.update("user_message_chunk", _chunk(event.text))
             case events.TextDelta():
                 await self._say(event.text)
             case events.ThoughtDelta():
@@ -126,6 +125,14 @@ class View:
         else:
             await self._paragraph("A new conversation begins here: the model has forgotten what stands above.")
         await self._usage()
+
+    async def _repeat(self, prompt: UserMessage) -> None:
+        self.begin_turn()
+        if prompt.text:
+            await self.update("user_message_chunk", _chunk(prompt.text))
+        for image in prompt.images:
+            content = {"type": "image", "mimeType": image.media_type, "data": image.base64}
+            await self.update("user_message_chunk", {"content": content})
 
     async def _announce(self, call: events.CallStarted) -> None:
         self._card_count += 1

@@ -1,19 +1,25 @@
 """The one tool, in the terms of the MCP SDK."""
 
 import asyncio
-import sys
+import itertools
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import nullcontext
 from typing import Any
 
-from mcp import stdio_server, types
-from mcp.server import Server
+import anyio
+from mcp import MCPError, types
+from mcp.server import Server, ServerRequestContext
+from mcp.shared.message import SessionMessage
 
 from mm_tui.api.agent import Agent
 from mm_tui.api.lsp_service import ask_service
-from mm_tui.values.errors import UsageError
-from mm_tui.values.results import failure
+from mm_tui.api.stdio import INVALID_PARAMS, INVALID_REQUEST, Stdio
+from mm_tui.values.results import ToolResult
 from mm_tui.values.version import VERSION
+from mm_tui.values.words import shorten
 
-MAX_MESSAGE_BYTES = 10_000_000
+_PROGRESS_SECONDS = 2
+_LAST_ANSWERS_SECONDS = 30
 _DESCRIPTION = """\
 Ask the language server about code ({extensions}). Surer than a text search: it follows imports, scopes and types.
 Point at a symbol by name (greet, Circle.area); path and line are needed only to choose among several.
@@ -22,29 +28,30 @@ rename: symbol to new_name. move: path to new_name, mending imports. code_action
 A change is only previewed unless apply is true. Lines with "partial:" or "not checked:" say what is in doubt."""
 
 
-class _Pipes:
-    """Stdio on the event loop. The SDK's own reads in a thread, which no signal can stop."""
-
-    def __init__(self, reader: asyncio.StreamReader) -> None:
-        self._reader = reader
-
-    def __aiter__(self) -> "_Pipes":
-        return self
-
-    async def __anext__(self) -> str:
-        return (await anext(self._reader)).decode(errors="replace")
-
-    async def write(self, text: str) -> None:
-        sys.stdout.buffer.write(text.encode())
-
-    async def flush(self) -> None:
-        sys.stdout.buffer.flush()
+async def speak(agent: Agent, stdio: Stdio) -> None:
+    """Until the client hangs up."""
+    server = _server(agent)
+    arriving, incoming = anyio.create_memory_object_stream[SessionMessage | Exception]()
+    outgoing, leaving = anyio.create_memory_object_stream[SessionMessage]()
+    with arriving, incoming, outgoing, leaving:
+        async with anyio.create_task_group() as tasks:
+            tasks.start_soon(server.run, incoming, outgoing, server.create_initialization_options())
+            tasks.start_soon(_write, leaving, stdio)
+            await _read(stdio, arriving.send)
+            await stdio.last_answers(_LAST_ANSWERS_SECONDS)
+            arriving.close()
 
 
-async def speak(agent: Agent) -> None:
-    """Until the client closes stdin."""
+def _server(agent: Agent) -> Server[Any]:
+    changing = asyncio.Lock()
 
-    async def list_tools(context: object, params: object) -> types.ListToolsResult:
+    async def ask(fields: dict[str, Any]) -> ToolResult:
+        async with changing if fields.get("apply") else nullcontext():  # or each would outdate the others' edits
+            return await ask_service(agent, fields, for_a_person=False)
+
+    async def list_tools(context: object, params: types.PaginatedRequestParams | None) -> types.ListToolsResult:
+        if params and params.cursor:
+            raise MCPError(INVALID_PARAMS, "this cursor is not mm's, whose list comes whole")
         if not (tool := agent.parts.tools.get("lsp")):
             return types.ListToolsResult(tools=[])
         description = _DESCRIPTION.format(extensions=" ".join(agent.parts.pool.entries))
@@ -52,20 +59,47 @@ async def speak(agent: Agent) -> None:
             tools=[types.Tool(name=tool.name, description=description, input_schema=tool.parameters())]
         )
 
-    async def call_tool(context: object, params: types.CallToolRequestParams) -> types.CallToolResult:
-        if params.name == "lsp":
-            result = await ask_service(agent, params.arguments or {}, for_a_person=False)
-        else:
-            result = failure(f"there is no tool named {params.name}; the one tool is lsp")
-        content = types.TextContent(type="text", text=result.text)
-        return types.CallToolResult(content=[content], is_error=result.status != "done")
+    async def call_tool(
+        context: ServerRequestContext[Any], params: types.CallToolRequestParams
+    ) -> types.CallToolResult:
+        if params.name != "lsp":
+            raise MCPError(INVALID_PARAMS, f"there is no tool named {shorten(params.name, 100)}; the one tool is lsp")
+        # In a task of its own: anyio would cancel each step of its cleaning up as well.
+        call = asyncio.create_task(ask(params.arguments or {}))
+        try:
+            for number in itertools.count(1):  # a client that hears of progress waits longer for the index
+                if (await asyncio.wait([call], timeout=_PROGRESS_SECONDS))[0]:
+                    break
+                states = (f"{it.name} {it.state} {it.detail}".strip() for it in agent.parts.pool.statuses)
+                await context.session.report_progress(number, message=", ".join(states) or None)
+        finally:
+            if call.cancel():
+                with anyio.CancelScope(shield=True):
+                    await asyncio.wait([call])
+        content = types.TextContent(type="text", text=call.result().text)
+        return types.CallToolResult(content=[content], is_error=call.result().status != "done")
 
-    server = Server("mm", version=VERSION, on_list_tools=list_tools, on_call_tool=call_tool)
-    reader = asyncio.StreamReader(MAX_MESSAGE_BYTES)
-    try:
-        await asyncio.get_running_loop().connect_read_pipe(lambda: asyncio.StreamReaderProtocol(reader), sys.stdin)
-    except ValueError:
-        raise UsageError("mm mcp is for an MCP client to start: its stdin must be a pipe") from None
-    pipes: Any = _Pipes(reader)
-    async with stdio_server(pipes, pipes) as (incoming, outgoing):
-        await server.run(incoming, outgoing, server.create_initialization_options())
+    return Server("mm", version=VERSION, on_list_tools=list_tools, on_call_tool=call_tool)
+
+
+async def _read(stdio: Stdio, deliver: Callable[[SessionMessage], Awaitable[None]]) -> None:
+    while message := await stdio.receive():
+        match message:
+            case {"method": "notifications/cancelled", "params": {"requestId": int() | str() as cancelled}}:
+                stdio.settle(cancelled)
+        if "method" not in message:  # mm asks nothing, so this answers nothing
+            continue
+        kind = types.JSONRPCRequest if "id" in message else types.JSONRPCNotification
+        try:
+            checked: Any = kind.model_validate(message)
+        except ValueError:
+            if "id" in message:
+                reason = 'a request needs "jsonrpc": "2.0", an id that is not null, and params that are an object'
+                await stdio.send(stdio.refusal(INVALID_REQUEST, reason, message["id"]))
+        else:
+            await deliver(SessionMessage(checked))
+
+
+async def _write(messages: AsyncIterator[SessionMessage], stdio: Stdio) -> None:
+    async for sent in messages:
+        await stdio.send(sent.message.model_dump(mode="json", by_alias=True, exclude_unset=True))

@@ -6,21 +6,23 @@ import sys
 from importlib import import_module
 
 from mm_tui.api.lsp_service import open_service
+from mm_tui.api.stdio import Stdio, log
 from mm_tui.api.wording import NO_SERVERS
 from mm_tui.config.loading import Settings
-from mm_tui.values.words import printable
 
 
 async def serve(settings: Settings) -> int:
+    stdio = Stdio("mcp")
     async with open_service(settings, for_a_person=False) as agent:
         for warning in [*agent.warnings, *([] if "lsp" in agent.parts.tools else [NO_SERVERS])]:
-            print(printable(f"[warning: {warning}]"), file=sys.stderr)
+            log(f"[warning: {warning}]")
         # The SDK takes as long to load as a language server takes to boot, so they do that side by side.
         agent.prewarm()
         await _load_sdk()
         from mm_tui.mcp_server.protocol import speak
 
-        await speak(agent)
+        await speak(agent, stdio)
+        await stdio.close()
     return 0
 
 

@@ -1,11 +1,16 @@
 import base64
 import json
 import os
+import resource
+import signal
 import subprocess
 
+import psutil
 import pytest
 
-from tests.support.editor import Refused
+from tests.support.agents import is_alive
+from tests.support.editor import FILES, Refused
+from tests.support.garbling import garbled
 from tests.support.model import call, raw_call
 from tests.support.programs import MM, run_mm
 from tests.support.projects import agent_file, lay
@@ -18,7 +23,8 @@ from tests.support.projects import agent_file, lay
         (b"\xff\xfe\xfd", "not JSON"),
         (b"[]", "one JSON-RPC object"),
         (b'{"id": {}, "method": "initialize"}', "one JSON-RPC object"),
-        (b'{"id": 5, "method": 7}', "needs a method"),
+        (b'{"id": true, "method": "initialize"}', "one JSON-RPC object"),
+        (b'{"id": "x", "method": 7}', "needs a method"),
         (b'{"id": 5, "error": "no"}', "needs a method"),
         (b"[" * 100_000, "nested too deeply"),
         (b"x" * 50_000_010, "past the limit of 50,000,000"),
@@ -50,6 +56,7 @@ def test_blank_lines_crlf_a_byte_order_mark_and_unknown_notifications_pass(conne
         ("session/new", {"cwd": "relative"}, -32602, "absolute"),
         ("session/new", {"cwd": "/no/such/folder"}, -32602, "not a folder"),
         ("session/new", {"cwd": "/\0"}, -32602, "null"),
+        ("session/list", {"cursor": "2"}, -32602, "cursor"),
         ("session/prompt", {"prompt": "text"}, -32602, "prompt: "),
         ("session/prompt", {"prompt": []}, -32602, "empty"),
         ("session/prompt", {"prompt": [{"type": "audio", "mimeType": "audio/wav", "data": ""}]}, -32602, "audio"),
@@ -132,3 +139,75 @@ def test_requests_from_a_file_are_answered_before_mm_ends(project, model):
 def test_a_bad_agent_file_is_named_on_stderr(project):
     done = run_mm(project, "-acp", "-config", agent_file(project, permissions="wild"))
     assert (done.returncode, done.stdout) == (2, "") and "permissions" in done.stderr
+
+
+def test_every_garbled_request_is_answered(launch, project):
+    editor = launch(FILES)
+    editor.open(project)
+    here, session = {"cwd": str(project)}, {"sessionId": editor.session}
+    servers = [{"name": "s", "command": "true", "args": ["a"], "env": [{"name": "A", "value": "b"}]}]
+    blocks = [
+        {"type": "text", "text": "Hello"},
+        {"type": "image", "mimeType": "image/png", "data": "AAAA"},
+        {"type": "resource_link", "name": "a", "uri": (project / "a").as_uri()},
+        {"type": "resource", "resource": {"uri": "file:///a", "text": "a"}},
+    ]
+    requests = [
+        ("initialize", {"protocolVersion": 1, "clientCapabilities": FILES}),
+        ("session/new", here | {"mcpServers": servers, "_meta": {"minime": {"commands": False}}}),
+        ("session/load", here | session | {"mcpServers": []}),
+        ("session/list", here),
+        ("session/prompt", session | {"prompt": blocks}),
+        ("session/set_mode", session | {"modeId": "ask"}),
+        ("session/set_config_option", session | {"configId": "mode", "value": "ask"}),
+    ]
+    for number, request in garbled(requests, 300):
+        editor.expect(number, request.get("method"))
+        editor.send_line(json.dumps(request).encode())
+        answer = editor.wait_for(lambda message, number=number: "method" not in message and message["id"] == number)
+        assert answer.get("error", {}).get("message") != "Internal error", request
+        editor.messages.clear()
+
+
+@pytest.mark.parametrize("ending", [signal.SIGTERM, signal.SIGHUP, "stdin", "stdout"], ids=str)
+def test_however_it_ends_the_last_hook_runs_and_nothing_is_left(project, model, ending):
+    model.script(call("bash", command="while :; do echo $((6*7)); sleep 0.1; done"))
+    keys = {
+        "hooks": {"SessionEnd": [{"command": "touch ended"}]},
+        "mcpServers": {"demo": {"command": MM, "args": ["mcp"]}},
+    }
+    command = [MM, "-acp", "-config", agent_file(project, model, permissions="allow", **keys)]
+    pipe = subprocess.PIPE
+    with subprocess.Popen(command, cwd=project, stdin=pipe, stdout=pipe, stderr=pipe, text=True) as mm:
+
+        def send(method, **params):
+            print(
+                json.dumps({"jsonrpc": "2.0", "id": 0, "method": method, "params": params}), file=mm.stdin, flush=True
+            )
+
+        send("session/new", cwd=str(project))
+        session = json.loads(mm.stdout.readline())["result"]["sessionId"]
+        send("session/prompt", sessionId=session, prompt=[{"type": "text", "text": "Go"}])
+        next(line for line in mm.stdout if r"42\n" in line)
+        children = psutil.Process(mm.pid).children(recursive=True)
+        getattr(mm, ending).close() if isinstance(ending, str) else mm.send_signal(ending)
+        assert mm.wait() == (0 if isinstance(ending, str) else 128 + ending)
+        assert "Traceback" not in mm.stderr.read() and (project / "ended").exists()
+    assert children and not any(is_alive(child.pid) for child in children)
+
+
+@pytest.mark.skipif(not hasattr(resource, "prlimit"), reason="only Linux can limit a running process")
+@pytest.mark.parametrize("capabilities", [None, FILES], ids=["on disk", "through the editor"])
+def test_a_full_disk_changes_no_file_and_loses_no_turn(launch, model, project, capabilities):
+    lay(project, {"a.txt": "one\n"})
+    model.script(call("edit_file", path="a.txt", old_text="one", new_text="1"))
+    editor = launch(capabilities)
+    editor.open(project)
+    resource.prlimit(editor.process.pid, resource.RLIMIT_FSIZE, (10, resource.RLIM_INFINITY))
+    assert (editor.prompt("First"), editor.statuses()) == ("end_turn", ["failed"])
+    assert "the conversation cannot be stored" in editor.text() and (project / "a.txt").read_text() == "one\n"
+    resource.prlimit(editor.process.pid, resource.RLIMIT_FSIZE, (resource.RLIM_INFINITY,) * 2)
+    editor.prompt("Second")
+    editor.request("session/close", sessionId=editor.session)
+    editor.open(project, "session/load", sessionId=editor.session)
+    assert editor.text("user_message_chunk") == "FirstSecond"

@@ -157,6 +157,14 @@ def test_a_rename_that_would_miss_an_unsaved_use_changes_nothing(editor, model, 
     assert "other.py has unsaved changes" in told(model) and contents(project) == before
 
 
+def test_a_rename_does_not_miss_a_use_in_a_file_that_has_none_on_disk(editor, model, project):
+    before = contents(lay(project, GREET["python"] | {"third.py": "import main\n"}))
+    editor.buffers[project / "third.py"] = "import main\nmain.greet('')\n"
+    model.script(RENAME)
+    editor.prompt("Go")
+    assert "third.py has unsaved changes" in told(model) and contents(project) == before
+
+
 @pytest.mark.parametrize("unsaved", [False, True])
 def test_a_move_goes_to_the_disk_unless_that_would_strand_unsaved_text(editor, model, project, unsaved):
     lay(project, GREET["python"])

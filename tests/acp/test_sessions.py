@@ -112,9 +112,53 @@ def test_a_wrong_command_is_answered(connect, line, answer):
     assert editor.prompt(line) == "end_turn" and answer in editor.text()
 
 
-def test_an_exclamation_mark_runs_nothing(connect, model, project):
-    connect().prompt("!touch ran")
+@pytest.mark.parametrize(
+    ("keys", "answer", "questions", "runs"),
+    [
+        ({}, "allow_once", 1, True),
+        ({}, "reject_once", 1, False),
+        ({"permissions": "allow"}, None, 0, True),
+        ({"permissions": "readonly"}, None, 0, False),
+        ({"permissions": "allow", "rules": {"deny": ["bash(touch *)"]}}, None, 0, False),
+    ],
+    ids=str,
+)
+def test_a_command_after_an_exclamation_mark_needs_what_the_models_would(
+    connect, model, project, keys, answer, questions, runs
+):
+    editor = connect(**keys)
+    editor.answer_with(answer)
+    editor.prompt("!touch ran")
+    assert (len(editor.asked()), (project / "ran").exists(), model.requests) == (questions, runs, [])
+    assert editor.statuses() == ["completed" if runs else "failed"] if questions or runs else editor.text()
+    assert editor.prompt("![a picture](a.png)") == "end_turn"
+    assert ("The user ran bash touch ran" in str(model.requests[-1])) == runs
+
+
+def test_an_exclamation_mark_means_nothing_to_a_client_without_commands(connect, model, project):
+    editor = connect(opens=False, permissions="allow")
+    editor.open(project, _meta={"minime": {"commands": False}})
+    editor.prompt("!touch ran")
     assert not (project / "ran").exists() and len(model.requests) == 1
+
+
+def test_a_thread_is_listed_under_its_own_id_after_new(connect, project):
+    editor = connect()
+    for prompt in ("Before", "/new", "After"):
+        editor.prompt(prompt)
+    [listed] = editor.request("session/list", cwd=str(project))["sessions"]
+    assert (listed["sessionId"], listed["title"]) == (editor.session, "After")
+
+
+def test_load_replays_the_images_of_a_prompt(connect, project):
+    image = {"type": "image", "mimeType": "image/png", "data": "AAAA"}
+    editor = connect()
+    editor.prompt("Look", image)
+    editor.open(project, "session/load", sessionId=close(editor))
+    assert [chunk["content"] for chunk in editor.updates("user_message_chunk")] == [
+        {"type": "text", "text": "Look"},
+        image,
+    ]
 
 
 def test_compact(connect, model):

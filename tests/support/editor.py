@@ -131,8 +131,12 @@ class Editor:
     def send(self, **message):
         self.send_line(json.dumps({"jsonrpc": "2.0", **message}).encode())
 
+    def expect(self, number, method):
+        """Tells which definition the answer is checked against."""
+        self._methods[number] = method
+
     def begin(self, method, **params):
-        self._methods[number := next(self._ids)] = method
+        self.expect(number := next(self._ids), method)
         self.send(id=number, method=method, params=params)
         return number
 
