@@ -38,6 +38,8 @@ class Entry(Options, frozen=True, kw_only=True):
     """... unless a folder further up has one of these."""
     config_files: tuple[str, ...] = ()
     """Globs. A change to one of these files, or to a root marker, restarts the server."""
+    also_reads: tuple[str, ...] = ()
+    """Globs of the other files whose changes it must hear of. With none, it hears of those that it asks for."""
     install: str = ""
     needs: tuple[str, ...] = ()
     """Programs without which it starts, but answers nothing."""
@@ -69,6 +71,8 @@ class Entry(Options, frozen=True, kw_only=True):
     imports_folders: bool = False
     """Imports name folders, so a file that stays in its folder moves freely."""
     announce_moves: bool = True
+    idle_commands: tuple[str, ...] = ()
+    """Commands that come with a code action's edit, and add nothing to it."""
     helper: str = ""
     """The entry that is asked what this one cannot answer."""
     neighbours: tuple[str, ...] = ()
@@ -120,9 +124,10 @@ def declared(servers: Sequence[ServerConfig]) -> list[Entry]:
 
 def _declare(server: ServerConfig) -> Entry:
     program = os.path.basename(server.command)
-    known = next(
-        (e for e in built_in() if (program in (e.command, *e.aliases) if program else server.name == e.name)), None
-    )
+    # Behind a launcher, as in `uv run ty server`, the program is one of the arguments.
+    words = [program, *(server.args or ())]
+    by_command = (entry for word in words for entry in built_in() if word in (entry.command, *entry.aliases))
+    known = next(by_command if program else (entry for entry in built_in() if entry.name == server.name), None)
     if not known and not (server.command and server.extensions):
         missing = "extensions" if server.command else "command"
         raise UsageError(

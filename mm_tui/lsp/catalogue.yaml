@@ -7,6 +7,7 @@
   args: [--stdio]
   languages: &python {.py: python, .pyi: python}
   rootMarkers: [pyrightconfig.json, pyproject.toml, setup.py, setup.cfg]
+  alsoReads: [py.typed]
   install: npm install -g pyright
   dialect: pyright
   # Until this line it answers from the open files alone.
@@ -24,6 +25,7 @@
   languages: *python
   rootMarkers: [ty.toml, pyproject.toml, setup.py, setup.cfg]
   workspaceMarkers: [uv.lock]
+  alsoReads: [py.typed, .python-version, .gitignore, .ignore]
   install: pip install ty
   dialect: ty
   neighbours: *python-neighbours
@@ -37,6 +39,8 @@
   languages: {.go: go}
   rootMarkers: [go.mod]
   workspaceMarkers: [go.work]
+  alsoReads: [go.sum, modules.txt, "*.[chs]"]
+  dialect: gopls
   install: go install golang.org/x/tools/gopls@latest
   needs: [go]
   importsFolders: true
@@ -56,6 +60,7 @@
   configFiles: &node-config ["tsconfig.*.json"]
   install: npm install -g typescript-language-server typescript@5
   dialect: tsserver
+  idleCommands: [_typescript.applyCodeActionCommand, _typescript.applyFixAllCodeAction]
   neighbours: &components [.vue, .svelte, .astro]
   initializationOptions:
     disableAutomaticTypingAcquisition: true
@@ -73,6 +78,7 @@
   rootMarkers: *node-roots
   workspaceMarkers: *node-workspaces
   configFiles: *node-config
+  alsoReads: ["*.json"]
   install: npm install -g typescript@7
   dialect: typescript7
   neighbours: *components
@@ -89,6 +95,7 @@
   languages: {.rs: rust}
   rootMarkers: [Cargo.toml, rust-project.json]
   workspaceMarkers: [Cargo.lock]
+  alsoReads: [config.toml]
   install: rustup component add rust-analyzer rust-src
   dialect: rust
   env: {CARGO_NET_OFFLINE: "true", RUSTUP_AUTO_INSTALL: "0"}
@@ -118,6 +125,7 @@
   extraArgs: [--use-dirty-headers, --limit-references=0, --limit-results=0, --rename-file-limit=0, --log=error]
   languages: {.c: c, .h: cpp, .cc: cpp, .cpp: cpp, .cxx: cpp, .hh: cpp, .hpp: cpp, .hxx: cpp}
   rootMarkers: [compile_commands.json, compile_flags.txt, .clangd]
+  alsoReads: ["*.inl", "*.ipp", "*.tcc", "*.tpp", "*.inc", "*.def"]
   install: apt install clangd, or brew install llvm
   headers: [.h, .hh, .hpp, .hxx]
   neighbours: [.inl, .ipp, .tcc, .inc, .cu, .m, .mm]
@@ -131,6 +139,7 @@
   languages: {.java: java}
   rootMarkers: [pom.xml, build.gradle, build.gradle.kts, .project]
   workspaceMarkers: [settings.gradle, settings.gradle.kts, pom.xml]
+  alsoReads: ["*.jar", .classpath]
   install: brew install jdtls, or conda install -c conda-forge jdtls
   dialect: jdtls
   neighbours: [.kt, .scala, .groovy]

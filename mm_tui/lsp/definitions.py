@@ -10,6 +10,8 @@ from mm_tui.lsp.pool import Pool
 from mm_tui.lsp.source import Source
 from mm_tui.values.errors import ToolError
 
+_INDENTED = re.compile(r"^([ \t]*)\S", re.MULTILINE)
+
 
 async def lines_of(
     pool: Pool, name: str, path: str, texts: Mapping[str, str], *, to_replace: bool = False
@@ -29,6 +31,8 @@ async def lines_of(
         forms = forms or [target.symbol]
         first = min(symbol.first_line for symbol in forms)
         last = _closed(inquiry.source(where), first, max(symbol.last_line for symbol in forms))
+        if first == last and _goes_on(inquiry.source(where), first):
+            raise ToolError(f"the server does not say where {name} ends; it begins at {where}:{first}")
         inside = f"{target.symbol.full_name}."
         others = [s for s in symbols if first <= s.location.line <= last and s not in forms and not s.local]
         if to_replace and (shared := [s for s in others if not s.full_name.startswith(inside)]):
@@ -36,6 +40,14 @@ async def lines_of(
         return where, first, last
 
     return await inquire(pool, find, exclusive=bool(texts))
+
+
+def _goes_on(source: Source, line: int) -> bool:
+    """Whether the code after a line is indented further."""
+    if line >= len(source.line_starts) or not (following := _INDENTED.search(source.content, source.line_starts[line])):
+        return False
+    own = source.line(line - 1)
+    return len(following[1]) > len(own) - len(own.lstrip()) and source.is_code(following.end(1))
 
 
 def _closed(source: Source, first: int, last: int) -> int:

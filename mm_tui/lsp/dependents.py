@@ -48,7 +48,7 @@ async def dependents(inquiry: Inquiry, file: FileChange, *, has_outline: bool) -
         symbols.update(symbol for around in touched for symbol in around)
         if not all(around and around[0].kind in CALLABLE_KINDS for around in touched):
             words |= _loose_names("\n".join(hunk.old), "\n".join(hunk.new))
-    for word in words.difference(syntax_of(file.path).keywords.split()):
+    for word in words.difference(syntax_of(file.path).keywords):
         found.update(await inquiry.in_code(word, like=file.path))
     for symbol in (symbol for symbol in symbols if _NAME.fullmatch(symbol.name)):
         found |= await (_users_of_member if symbol.container else _users_by_any_name)(inquiry, symbol)

@@ -1,6 +1,7 @@
 """Keeps one server's picture of the files true to the disk, or to an overlay."""
 
 import itertools
+import re
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from fnmatch import fnmatch
@@ -9,26 +10,30 @@ from os.path import basename
 from pathlib import PurePath
 from urllib.parse import unquote, urlsplit
 
+from mm_tui.lsp.capabilities import Abilities, lookup
 from mm_tui.lsp.catalogue import Entry, extension
 from mm_tui.lsp.connection import Json
 from mm_tui.lsp.source import Source
+from mm_tui.lsp.watching import CREATED, DELETED, OtherFiles, changes
 from mm_tui.values.errors import ToolError
-from mm_tui.workspace.index import Stamp, stamp
+from mm_tui.workspace.index import Listing, Stamp, stamp
 from mm_tui.workspace.project import Project
 
 KEPT_OPEN = 120
 KEPT_SOURCES = 2000
 MANY_CHANGES = 200  # past this, as after a switch of branch, a new start is the surer way
-_CREATED, _CHANGED, _DELETED = 1, 2, 3
 
 
 def file_of_uri(uri: str) -> str | None:
     """None for what is not a file, such as a class inside a jar."""
-    parts = urlsplit(uri)
-    if parts.scheme != "file":
+    try:
+        parts = urlsplit(uri)
+    except ValueError:
         return None
     file = unquote(parts.path, errors="surrogateescape")
-    return file[1].upper() + file[2:] if file[2:3] == ":" else file
+    if parts.scheme != "file" or parts.netloc.lower() not in ("", "localhost") or "\0" in file:
+        return None
+    return file[1].upper() + file[2:] if re.match(r"/[a-zA-Z]:/", file) else file
 
 
 def _folders(paths: Iterable[str]) -> set[str]:
@@ -42,6 +47,7 @@ class Shelf:
     def __init__(self, project: Project) -> None:
         self.project = project
         self.stamps: Mapping[str, Stamp] = {}
+        self.listing: Listing | None = None
         self.overlay: Mapping[str, Source] = {}
         self._read: dict[str, tuple[Stamp, Source]] = {}
         self.path_of_uri = lru_cache(maxsize=20_000)(self._path_of_uri)
@@ -75,11 +81,13 @@ class _Document:
 
 
 class Documents:
-    def __init__(self, entry: Entry, shelf: Shelf, notify: Callable[[str, Json], None]) -> None:
-        self._entry, self._shelf, self._notify = entry, shelf, notify
+    def __init__(self, entry: Entry, shelf: Shelf, abilities: Abilities, notify: Callable[[str, Json], None]) -> None:
+        self._entry, self._shelf, self._abilities, self._notify = entry, shelf, abilities, notify
         self._open: dict[str, _Document] = {}
         self._versions = itertools.count(1)
         self._seen = shelf.stamps
+        self._other_files = OtherFiles(shelf.project)
+        self.watch_other_files()
         self.uri = lru_cache(maxsize=KEPT_SOURCES)(lambda path: shelf.project.file(path).as_uri())
         self.last_change = 0
         """A document with a lower version was sent before the text of some file changed."""
@@ -88,6 +96,12 @@ class Documents:
 
     def version(self, path: str) -> int | None:
         return self._open[path].version if path in self._open else None
+
+    def watch_other_files(self) -> None:
+        """Those that the catalogue names, since the tested servers ask for every file; or else those asked for."""
+        asked = self._abilities.listed("workspace/didChangeWatchedFiles", "watchers")
+        globs = [lookup(watcher, "globPattern.pattern") or lookup(watcher, "globPattern") for watcher in asked]
+        self._other_files.watch(self._entry.also_reads or map(str, globs), self._shelf.listing)
 
     def open(self, path: str) -> bool:
         """Whether it was not open before."""
@@ -101,13 +115,8 @@ class Documents:
 
     def resend(self, path: str) -> None:
         """Make a server that only pushes diagnostics look at an unchanged file again."""
-        source = self._open[path].source
-        if self._entry.diagnostics == "push":
-            # On a change, clangd first publishes what it finds with the old headers, under the new version.
-            self._close(path)
-            self._send_open(source)
-        else:
-            self._send_change(source)
+        # On a change, clangd first publishes what it finds with the old headers, under the new version.
+        self._send_change(self._open[path].source, anew=self._entry.diagnostics == "push")
 
     def close_surplus(self) -> None:
         for path in list(self._open)[:-KEPT_OPEN]:
@@ -119,9 +128,10 @@ class Documents:
         events = self._disk_events()
         if events is None:
             return False
+        events |= {p: kind for p, kind in self._other_files.changes(self._shelf.listing).items() if p not in events}
         if events:
-            changes = [{"uri": self.uri(path), "type": kind} for path, kind in events.items()]
-            self._notify("workspace/didChangeWatchedFiles", {"changes": changes})
+            news = [{"uri": self.uri(path), "type": kind} for path, kind in events.items()]
+            self._notify("workspace/didChangeWatchedFiles", {"changes": news})
         served = [path for path in (*events, *self._shelf.overlay) if self._entry.serves(path)]
         # Changed files are opened, since some servers act late on the notification above, and some never.
         changed = [path for path in dict.fromkeys([*self._open, *served]) if self._align_one(path, events.get(path))]
@@ -136,18 +146,18 @@ class Documents:
             return {}
         self._seen = now
         events = {}
-        for path in sorted({path for path, _ in seen.items() ^ now.items()}):
+        for path, kind in changes(seen, now).items():
             name = basename(path)
             if name in self._entry.root_markers or any(fnmatch(name, glob) for glob in self._entry.config_files):
                 return None
             if self._entry.serves(path) or name in self._entry.workspace_markers:
-                events[path] = _DELETED if path not in now else _CHANGED if path in seen else _CREATED
+                events[path] = kind
         if len(events) > MANY_CHANGES:
             return None
-        if {_CREATED, _DELETED} & set(events.values()):  # ty overlooks a file in a folder of which it has not heard
+        if {CREATED, DELETED} & set(events.values()):  # ty overlooks a file in a folder of which it has not heard
             before, after = _folders(seen), _folders(now)
-            events = dict.fromkeys(sorted(after - before), _CREATED) | events
-            events |= dict.fromkeys((f for f in before - after if not self._shelf.project.file(f).exists()), _DELETED)
+            events = dict.fromkeys(sorted(after - before), CREATED) | events
+            events |= dict.fromkeys((f for f in before - after if not self._shelf.project.file(f).exists()), DELETED)
         return events
 
     def _align_one(self, path: str, event: int | None) -> bool:
@@ -167,8 +177,9 @@ class Documents:
             self._send_open(source)
         elif differs:
             self._send_change(source)
-        if event and path not in self._shelf.overlay:
-            self._notify("textDocument/didSave", {"textDocument": {"uri": self.uri(path)}})
+        if event and path not in self._shelf.overlay and (sync := self._abilities.sync).saving:
+            text = {"text": source.for_server} if sync.saved_text else {}
+            self._notify("textDocument/didSave", {"textDocument": {"uri": self.uri(path)}, **text})
         return differs
 
     def _send_open(self, source: Source) -> None:
@@ -176,9 +187,14 @@ class Documents:
         document = self._open[path] = _Document(source, next(self._versions))
         language = self._entry.languages.get(extension(path)) or next(iter(self._entry.languages.values()))
         item = {"uri": self.uri(path), "languageId": language, "version": document.version, "text": source.for_server}
-        self._notify("textDocument/didOpen", {"textDocument": item})
+        if self._abilities.sync.opening:
+            self._notify("textDocument/didOpen", {"textDocument": item})
 
-    def _send_change(self, source: Source) -> None:
+    def _send_change(self, source: Source, *, anew: bool = False) -> None:
+        if anew or not self._abilities.sync.changes:
+            self._close(source.path)
+            self._send_open(source)
+            return
         document = self._open[source.path] = _Document(source, next(self._versions))
         change = {
             "textDocument": {"uri": self.uri(source.path), "version": document.version},
@@ -188,4 +204,5 @@ class Documents:
 
     def _close(self, path: str) -> None:
         del self._open[path]
-        self._notify("textDocument/didClose", {"textDocument": {"uri": self.uri(path)}})
+        if self._abilities.sync.opening:
+            self._notify("textDocument/didClose", {"textDocument": {"uri": self.uri(path)}})

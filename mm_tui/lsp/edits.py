@@ -1,23 +1,29 @@
 """Turns a server's workspace edits into a change set: all of them, or none."""
 
 import os
-from collections.abc import Iterable
-from itertools import pairwise
+import re
+from collections.abc import Callable, Iterable, Iterator
+from itertools import accumulate, pairwise
 
 from msgspec.structs import replace
 
 from mm_tui.lsp.connection import Json
-from mm_tui.lsp.inquiry import Inquiry
-from mm_tui.lsp.source import STAND_IN, Source
-from mm_tui.values.changes import Edit, FileChange, edited
+from mm_tui.lsp.documents import Shelf
+from mm_tui.lsp.source import STAND_IN, Source, as_sent
+from mm_tui.values.changes import ChangeSet, Edit, FileChange, combined, edited
 from mm_tui.values.errors import ServerError, ToolError
-from mm_tui.workspace.diff import trimmed
+from mm_tui.workspace.diff import differences
 from mm_tui.workspace.text import with_line_endings_of
+
+_TOKEN = re.compile(r"\r\n|\w+|.", re.DOTALL)
 
 
 def ordered(path: str, edits: Iterable[Edit]) -> tuple[Edit, ...]:
-    """Without duplicates. Insertions at one place keep their order."""
-    result = sorted(dict.fromkeys(edits), key=lambda edit: (edit.start, edit.end))
+    """Insertions at one place keep their order. A replacement that is listed twice is made once."""
+    result: list[Edit] = []
+    for edit in sorted(edits, key=lambda edit: (edit.start, edit.end)):
+        if edit.start == edit.end or result[-1:] != [edit]:
+            result.append(edit)
     if any(first.end > second.start for first, second in pairwise(result)):
         raise ServerError(f"the server's edits overlap in {path}, so nothing was changed")
     return tuple(result)
@@ -26,95 +32,139 @@ def ordered(path: str, edits: Iterable[Edit]) -> tuple[Edit, ...]:
 class Draft:
     """The files as a series of edits and file operations leaves them."""
 
-    def __init__(self, inquiry: Inquiry) -> None:
-        self._inquiry = inquiry
-        self._files: dict[str, FileChange] = {}  # by final path
+    def __init__(self, shelf: Shelf, version_of: Callable[[str], int | None]) -> None:
+        self._shelf, self._version_of = shelf, version_of
+        self._steps: list[FileChange] = []
+        self._texts: dict[str, str | None] = {}  # of the paths that the steps have touched
 
     @property
     def files(self) -> list[FileChange]:
-        return sorted((file for file in self._files.values() if file.has_effect), key=lambda file: file.path)
+        edits = {(step.before, step.after): step.edits for step in self._steps if step.edits}
+        whole = combined("", [ChangeSet("", tuple(self._steps))])
+        files = (replace(file, edits=edits.get((file.before, file.after), ())) for file in whole.files)
+        return sorted(files, key=lambda file: file.path)
 
     def add(self, workspace_edit: Json) -> "Draft":
         try:
-            edit = workspace_edit or {}
-            # Some servers send both forms, and name one file in two ways.
-            by_uri = ({"textDocument": {"uri": uri}, "edits": e} for uri, e in (edit.get("changes") or {}).items())
-            steps = edit.get("documentChanges") or by_uri
-            previous: dict[str, Json] = {}
-            for step in steps:
+            for step in self._steps_of(workspace_edit or {}):
                 if "kind" in step:
                     self._operate(step)
-                elif previous.get(path := self._path(step["textDocument"]["uri"])) != step["edits"]:
-                    previous[path] = step["edits"]
-                    self._edit(path, step["edits"])
-        except (LookupError, TypeError, ValueError, AttributeError, OverflowError):
+                else:
+                    self._edit(step["textDocument"], step["edits"])
+        except (LookupError, TypeError, AttributeError):
             raise ServerError("the server's edit could not be read, so nothing was changed") from None
         return self
 
     def move(self, old: str, new: str) -> None:
         """Move a file, or every file in a folder."""
-        project = self._inquiry.project
-        if not project.file(old).is_dir():
-            return self._move_file(old, new)
-        for folder, folders, names in os.walk(project.file(old)):
+        if not (paths := self.files_at(old)):
+            raise ServerError(f"the server wants to move {old}, which does not exist")
+        for path in paths:
+            if self.files_at(target := new + path.removeprefix(old)):
+                raise ToolError(f"{target} already exists, so nothing was changed")
+            self._take(FileChange(path, text := self._text(path), text, target))
+
+    def files_at(self, path: str) -> list[str]:
+        """The file, or the files in the folder."""
+        project = self._shelf.project
+        found = {path} if not os.path.isdir(project.file(path)) else set()
+        for folder, folders, names in os.walk(project.file(path)):
             for file in (os.path.join(folder, name) for name in (*folders, *names)):
                 if os.path.islink(file):
-                    raise ToolError(f"{project.path_of_real(file)} is a link, which mm does not move")
-            for name in names if os.path.basename(folder) != "__pycache__" else ():
-                path = project.path_of_real(os.path.join(folder, name))
-                self._move_file(path, new + path.removeprefix(old))
-        return None
+                    raise ToolError(f"{project.path_of_real(file)} is a link, which mm does not move or delete")
+            if os.path.basename(folder) != "__pycache__":
+                found.update(project.path_of_real(os.path.join(folder, name)) for name in names)
+        found.update(touched for touched in self._texts if touched.startswith(f"{path}/"))
+        return sorted(file for file in found if self._text(file) is not None)
 
-    def _move_file(self, old: str, new: str) -> None:
-        if self._inquiry.project.file(new).exists() or self._file(new).after is not None:
-            raise ToolError(f"{new} already exists, so nothing was changed")
-        file = self._existing(old)
-        del self._files[old]
-        self._files[new] = FileChange(new, None, file.after) if file.before is None else replace(file, moved_to=new)
+    def _steps_of(self, edit: Json) -> list[Json]:
+        """Each works on the result of those before it."""
+        by_uri = ({"textDocument": {"uri": uri}, "edits": e} for uri, e in (edit.get("changes") or {}).items())
+        steps: list[Json] = []
+        latest: dict[str, Json] = {}
+        for step in edit.get("documentChanges") or by_uri:  # some servers send both
+            if "kind" in step:
+                latest.clear()
+                steps.append(step)
+                continue
+            document = step["textDocument"]
+            earlier = latest.get(path := self._path(document["uri"]))
+            if earlier and _are_one_text(earlier["textDocument"], document):
+                earlier["edits"] += [item for item in step["edits"] if item not in earlier["edits"]]
+            else:
+                latest[path] = step | {"edits": list(step["edits"])}
+                steps.append(latest[path])
+        return steps
 
     def _operate(self, step: Json) -> None:
-        if step["kind"] == "rename":
-            return self.move(self._path(step["oldUri"]), self._path(step["newUri"]))
-        path, options = self._path(step["uri"]), step.get("options") or {}
-        file = self._file(path)
-        if step["kind"] == "delete":
-            self._files[path] = FileChange(file.path, file.before, None)
-        elif not file.after or options.get("overwrite"):
-            self._files[path] = replace(file, after="", edits=())
-        elif not options.get("ignoreIfExists"):
+        kind, options = step["kind"], step.get("options") or {}
+        path = self._path(step["newUri" if kind == "rename" else "uri"])
+        if kind == "delete":
+            if not (present := self.files_at(path)) and not options.get("ignoreIfNotExists"):
+                raise ServerError(f"the server wants to delete {path}, which does not exist")
+            if present not in ([], [path]) and not options.get("recursive"):
+                raise ServerError(f"the server wants to delete {path}, a folder that is not empty")
+            return self._delete(present)
+        if kind not in ("create", "rename"):
+            raise LookupError(kind)
+        if (old := self._path(step["oldUri"]) if kind == "rename" else None) == path:
+            return None
+        if options.get("overwrite"):
+            self._delete(self.files_at(path))
+        elif options.get("ignoreIfExists") and self.files_at(path):
+            return None
+        if old:
+            return self.move(old, path)
+        if text := self._text(path):  # an empty one may be the server's own doing, as with tsserver
             raise ToolError(f"{path} already exists, so nothing was changed")
-        return None
+        return self._take(FileChange(path, text, ""))
 
-    def _edit(self, path: str, items: list[Json]) -> None:
-        file = self._existing(path)
-        text = file.after or ""
-        known = self._inquiry.shelf.source(path)
-        source = known if known and known.content == text else Source(path, text)
-        edits = []
-        for item in items:
-            _, start, end = source.span_of(item["range"])
-            edit = Edit(start, end, with_line_endings_of(text, item["newText"]))
-            if source.is_disputed and STAND_IN in edit.text:
-                edit = trimmed(text[: source.line_starts[0]] + source.for_server, edit)
-                if STAND_IN in edit.text:
-                    raise ToolError(f"this would lose characters of {path} that the server cannot read")
-            edits.append(edit)
-        steps = ordered(path, edits)
-        self._files[path] = replace(file, after=edited(text, steps), edits=steps if file.before == text else ())
+    def _delete(self, paths: list[str]) -> None:
+        for path in paths:
+            self._take(FileChange(path, self._text(path), None))
+
+    def _edit(self, document: Json, items: list[Json]) -> None:
+        if (text := self._text(path := self._path(document["uri"]))) is None:
+            raise ServerError(f"the server wants to change {path}, which does not exist")
+        if 0 < (document.get("version") or 0) < (self._version_of(path) or 0):  # to gopls, 0 is the disk's text
+            raise ServerError(f"the server's edit is for an older text of {path}, so nothing was changed")
+        known = None if path in self._texts else self._shelf.source(path)
+        source = known or Source(path, text)
+        whole = ordered(path, (Edit(*source.span_of(item["range"])[1:], item["newText"]) for item in items))
+        edits = tuple(piece for edit in whole for piece in _faithful(source, edit))
+        self._take(FileChange(path, text, edited(text, edits), edits=edits))
+
+    def _take(self, step: FileChange) -> None:
+        self._steps.append(step)
+        self._texts |= {step.path: None, step.final_path: step.after}
+
+    def _text(self, path: str) -> str | None:
+        if path in self._texts:
+            return self._texts[path]
+        source = self._shelf.source(path)
+        return source.content if source else None
 
     def _path(self, uri: str) -> str:
-        if not (path := self._inquiry.shelf.path_of_uri(uri)):
+        if not (path := self._shelf.path_of_uri(uri)):
             raise ServerError(f"the server wants to change {uri}, which is not a file")
         return path
 
-    def _file(self, path: str) -> FileChange:
-        if path not in self._files:
-            source = self._inquiry.shelf.source(path)
-            content = source.content if source else None
-            self._files[path] = FileChange(path, content, content)
-        return self._files[path]
 
-    def _existing(self, path: str) -> FileChange:
-        if (file := self._file(path)).after is None:
-            raise ServerError(f"the server wants to change {path}, which does not exist")
-        return file
+def _are_one_text(first: Json, second: Json) -> bool:
+    """Two lists of edits count from the same text if they name one version, or one file in two ways."""
+    return first["uri"] != second["uri"] or (first.get("version") is not None and first == second)
+
+
+def _faithful(source: Source, edit: Edit) -> Iterator[Edit]:
+    """Where an edit spans bytes that the server was not sent as they are, or odd line ends, it leaves them alone."""
+    old = source.content[edit.start : edit.end]
+    pieces = [edit]
+    if with_line_endings_of(source.content, as_sent(old)) != old:
+        before, after = _TOKEN.findall(old), _TOKEN.findall(edit.text)
+        starts = list(accumulate(map(len, before), initial=edit.start))
+        plain = ([as_sent(token).replace("\r\n", "\n") for token in side] for side in (before, after))
+        pieces = [Edit(starts[a], starts[b], "".join(after[c:d])) for a, b, c, d in differences(*plain)]
+    for piece in pieces:
+        if STAND_IN in piece.text and source.for_server.count(STAND_IN) > source.content.count(STAND_IN):
+            raise ToolError(f"this would lose characters of {source.path} that the server cannot read")
+        yield replace(piece, text=with_line_endings_of(source.content, piece.text))

@@ -6,6 +6,7 @@ from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Mappin
 from contextlib import asynccontextmanager, suppress
 from typing import TypeVar
 
+from mm_tui.lsp.capabilities import lookup
 from mm_tui.lsp.catalogue import Entry, built_in, extension
 from mm_tui.lsp.connection import Json
 from mm_tui.lsp.diagnostics import raw_diagnostics
@@ -13,11 +14,13 @@ from mm_tui.lsp.documents import file_of_uri
 from mm_tui.lsp.pool import Key, Pool
 from mm_tui.lsp.server import Restarted, Server
 from mm_tui.lsp.source import Source, Span
+from mm_tui.lsp.syntax import syntax_of
 from mm_tui.values.code import Location
 from mm_tui.values.errors import ServerError, ToolError
 from mm_tui.values.words import did_you_mean
 from mm_tui.workspace.index import MAX_FILES
 from mm_tui.workspace.sources import word_pattern
+from mm_tui.workspace.text import encode
 
 MAX_SERVERS = 8
 _AT_ONCE = 8
@@ -66,6 +69,11 @@ async def each(items: Iterable[T], ask: Callable[[T], Awaitable[R]]) -> list[R]:
         for worker in workers:
             worker.cancel()
     return [results[number] for number in range(len(results))]
+
+
+def _is_off_disk(place: Json) -> bool:
+    uri = lookup(place, "targetUri") or lookup(place, "uri")
+    return isinstance(uri, str) and not file_of_uri(uri)
 
 
 class Inquiry:
@@ -134,6 +142,8 @@ class Inquiry:
             raise ServerError(f"one question starts at most {MAX_SERVERS} servers; give a path to narrow it")
         server = self.servers[key] = await self.pool.server(entry, key[1])
         self._searched.clear()  # a new root may have widened the files in view
+        if not server.abilities.sync.opening and any(map(entry.serves, self.shelf.overlay)):
+            raise ServerError(f"{entry.name} reads only files on disk")
         if entry.ready_after_diagnostics:
             # A header is closed for a moment to be built again, and a file built just then would get it from disk.
             for header in (path for path in self.shelf.overlay if extension(path) in entry.headers):
@@ -146,7 +156,7 @@ class Inquiry:
         """The file's server, or its helper if only that has the request."""
         server = await self.server(path)
         helper = next((entry for entry in built_in() if entry.name == server.entry.helper), None)
-        return server if server.supports(method) or not helper else await self.server(path, helper)
+        return server if server.abilities.supports(method) or not helper else await self.server(path, helper)
 
     async def open(self, paths: Iterable[str]) -> bool:
         """Whether any of them was not open yet."""
@@ -175,7 +185,7 @@ class Inquiry:
             reply = await self.ask_at(span, method, **params)
             items = reply if isinstance(reply, list) else [reply] if reply else []
             spans = list(dict.fromkeys(filter(None, map(self.span_of, items))))
-            if not spans and any(not file_of_uri(str(i.get("uri", "file:/"))) for i in items if isinstance(i, dict)):
+            if not spans and any(map(_is_off_disk, items)):
                 self.leading_off_disk.add(span)
             disputed = {s.path for s in spans if self.source(s.path).is_disputed and self.pool.serves(s.path)}
             if not await self.open(sorted(disputed)):
@@ -197,7 +207,7 @@ class Inquiry:
                 or item.get("targetRange")
                 or item["range"]
             )
-        except (LookupError, TypeError, ValueError, AttributeError, OverflowError):
+        except (LookupError, TypeError, AttributeError):
             self.doubt("the server named a place that could not be read")
         except ToolError as error:
             self.doubt(error)
@@ -230,11 +240,13 @@ class Inquiry:
         """Where a word stands in code that may use the symbols of that file, and that its server does not read."""
         neighbours = self.pool.entry_for(like).neighbours
         paths = await self._holders(word) if neighbours else []
-        return [span for path in paths if extension(path) in neighbours for span in self.source(path).in_code(word)]
+        is_keyword = syntax_of(like).is_keyword_at
+        sources = [self.source(path) for path in paths if extension(path) in neighbours]
+        return [s for source in sources for s in source.in_code(word) if not is_keyword(source.content, s.start, s.end)]
 
     async def files_matching(self, fragment: str) -> list[str]:
         """The source files that hold a piece of a name, given in lower case."""
-        sources, wanted = self.pool.sources, fragment.encode()
+        sources, wanted = self.pool.sources, encode(fragment)
 
         def search() -> list[str]:
             return [

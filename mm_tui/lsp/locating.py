@@ -36,7 +36,6 @@ class Target:
     symbol: Symbol | None
     """Its entry in an outline, if it has one."""
     local: bool
-    is_resolved: bool
     is_member: bool
 
     @property
@@ -75,7 +74,7 @@ def _on_line(inquiry: Inquiry, path: str, line: int, column: int | None, name: s
         raise ToolError(f"no name at {path}:{line}:{column}" if column else "give symbol or column together with line")
     lines = {span: source.position(span.start)[0] + 1 for span in source.in_code(name)}
     if spans := [span for span, number in lines.items() if number == line]:
-        return spans
+        return _without_keywords(inquiry, spans)
     closest = sorted(sorted(set(lines.values()), key=lambda number: abs(number - line))[:5])
     hint = f"; it is on line {', '.join(map(str, closest))}" if closest else ""
     raise ToolError(f"{name} is not in the code on line {line} of {path}{hint}")
@@ -105,9 +104,14 @@ async def _by_name(inquiry: Inquiry, name: str, containers: list[str], path: str
     if not uses:
         others = ", ".join(sorted({symbol.full_name for symbol in declared})[:8])
         raise ToolError(f"no symbol named {'.'.join(containers)}.{name}" + (f"; there is {others}" if others else ""))
+    uses = _without_keywords(inquiry, uses)
     if len(uses) > MAX_PROBES:
         inquiry.doubt(f"{name} is declared nowhere, and only {MAX_PROBES} of its {len(uses)} uses were followed")
     return uses[:MAX_PROBES]
+
+
+def _without_keywords(inquiry: Inquiry, spans: list[Span]) -> list[Span]:
+    return [span for span in spans if not inquiry.source(span.path).is_keyword(span)] or spans
 
 
 def _fits(symbol: Symbol, containers: list[str]) -> bool:
@@ -232,7 +236,7 @@ async def _target(inquiry: Inquiry, members: list[Span], declarations: set[Span]
     in_function = symbol.local if symbol else any(s.kind in CALLABLE_KINDS for s in around)
     local = in_function and not source.follows_dot(anchor) and not is_outside(anchor.path)
     is_member = bool(symbol and symbol.container) or source.follows_dot(anchor)
-    return Target(name, anchor, frozenset(declarations), symbol, local, bool(declarations), is_member)
+    return Target(name, anchor, frozenset(declarations), symbol, local, is_member)
 
 
 async def _leads_from(inquiry: Inquiry, anchor: Span, asked: list[Span]) -> list[Span]:
@@ -270,6 +274,14 @@ async def _near_names(inquiry: Inquiry, name: str, path: str | None) -> str:
     if elsewhere:
         return f"; it occurs in {', '.join(elsewhere)}"
     return await asyncio.to_thread(lambda: did_you_mean(name, words(), 3))
+
+
+def require_declaration(inquiry: Inquiry, target: Target) -> None:
+    if target.declarations:
+        return
+    if target.anchor in inquiry.leading_off_disk:
+        raise ToolError(f"{target.name} is declared outside the project, in a library that has no source file")
+    raise ToolError(f"the server cannot tell what {target.name} is at {inquiry.location(target.anchor)}")
 
 
 def only_one(inquiry: Inquiry, targets: list[Target], mend: str) -> Target:

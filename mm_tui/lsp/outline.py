@@ -4,10 +4,12 @@ import re
 from collections.abc import Iterator
 from weakref import WeakKeyDictionary
 
+from mm_tui.lsp.capabilities import lookup
 from mm_tui.lsp.connection import Json
 from mm_tui.lsp.inquiry import Inquiry
 from mm_tui.lsp.source import Source, Span
 from mm_tui.values.code import Symbol
+from mm_tui.values.errors import ServerError
 
 KINDS = dict(
     enumerate(
@@ -34,9 +36,12 @@ async def outline(inquiry: Inquiry, path: str) -> list[Symbol]:
     source = inquiry.source(path)
     if source not in _outlines:
         items = await inquiry.ask(path, "textDocument/documentSymbol")
-        symbols = list(_flattened(inquiry, source, _nested(source, items or []), None, ""))
-        if not symbols:
-            return symbols  # also what a server says of a file that it has not loaded, so not worth keeping
+        unread: list[ServerError] = []
+        symbols = list(_flattened(source, _nested(source, items or []), None, "", unread))
+        if unread:
+            inquiry.doubt(unread[0])
+        if unread or not symbols:  # a server also has no symbols for a file that it has not loaded
+            return symbols
         _outlines[source] = symbols
     return _outlines[source]
 
@@ -47,39 +52,41 @@ def enclosing(symbols: list[Symbol], line: int) -> list[Symbol]:
 
 
 def _nested(source: Source, items: list[Json]) -> list[Json]:
-    """Older servers give a flat list."""
-    if not any(isinstance(item, dict) and "location" in item for item in items):
+    """Older servers give a flat list, whose ranges may span each declaration or only its name."""
+    if not any("location" in item for item in items):
         return items
     top: list[Json] = []
-    around: list[tuple[Span, list[Json]]] = []
-    spans = [(source.span_of(item["location"]["range"]), item) for item in items]
+    around: list[tuple[Span, Json]] = []
+    latest: dict[str, Json] = {}  # by name
+    spans = [(source.span_of(lookup(item, "location.range")), item) for item in items]
     for span, item in sorted(spans, key=lambda pair: (pair[0].start, -pair[0].end)):
-        while around and not around[-1][0].holds(span):
+        while around and (around[-1][0] == span or not around[-1][0].holds(span)):
             around.pop()
-        children: list[Json] = []
-        (around[-1][1] if around else top).append(item | {"range": item["location"]["range"], "children": children})
-        around.append((span, children))
+        parent = around[-1][1] if around else latest.get("".join(name_parts(item.get("containerName") or "")[-1:]))
+        node = latest[item["name"]] = item | {"range": item["location"]["range"], "children": []}
+        (parent["children"] if parent else top).append(node)
+        around.append((span, node))
     return top
 
 
 def _flattened(
-    inquiry: Inquiry, source: Source, items: list[Json], parent: Symbol | None, container: str
+    source: Source, items: list[Json], parent: Symbol | None, container: str, unread: list[ServerError]
 ) -> Iterator[Symbol]:
     read = []
     for item in items:
         try:
             read.append((_symbol(source, item, parent, container), item.get("children") or []))
-        except (LookupError, TypeError, ValueError, AttributeError):
-            inquiry.doubt(f"a symbol of {source.path} could not be read")
+        except ServerError as error:
+            unread.append(error)
     for symbol, children in sorted(read, key=lambda pair: pair[0].location):
         yield symbol
         implemented = _IMPL.match(symbol.name)
         inner = ".".join(filter(None, (symbol.container, implemented[1] if implemented else symbol.name)))
-        yield from _flattened(inquiry, source, children, symbol, inner)
+        yield from _flattened(source, children, symbol, inner, unread)
 
 
 def _symbol(source: Source, item: Json, parent: Symbol | None, container: str) -> Symbol:
-    whole = source.span_of(item["range"])
+    whole = source.span_of(item.get("range"))
     named = source.span_of(item.get("selectionRange") or item["range"])
     *outer, name = name_parts(item["name"]) or [item["name"]]
     if _IMPL.match(item["name"]) or " " in name:

@@ -191,6 +191,7 @@ class Pool:
 
     async def _look_at_disk(self) -> None:
         await asyncio.to_thread(self.sources.refresh)
+        self.shelf.listing = self.sources.listing
         if self.shelf.stamps is not self.sources.stamps:
             if self.shelf.stamps.keys() != self.sources.stamps.keys():
                 self._roots.clear()
@@ -216,7 +217,8 @@ class Pool:
                 server = self._start(entry, key)
             self._keep_awake(key)
             await server.started()
-            if self._libraries[key] == _libraries(root) and server.documents.align():
+            is_outdated = await server.dialect.is_outdated(self.project, self.sources)
+            if not is_outdated and self._libraries[key] == _libraries(root) and server.documents.align():
                 return server
             self._stop(server)
 

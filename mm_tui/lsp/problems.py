@@ -29,13 +29,13 @@ async def diagnose(
         try:
             name = inquiry.pool.entry_for(path).name
             if is_outside(path) and path not in inquiry.shelf.stamps:
-                raise Refusal("it lies outside the project", None)  # where some servers call everything clean
+                raise Refusal("it lies outside the project")  # where some servers call everything clean
             if name not in reasons:  # one time-out is enough to wait for
                 server = await inquiry.server(path)
                 items = await raw_diagnostics(server, path)
                 if not items and server.leaves_out(path):
                     if not skip_left_out:
-                        raise Refusal(f"{name} is set up to leave it out", None)
+                        raise Refusal(f"{name} is set up to leave it out")
                     return
                 found[path] = read_diagnostics(inquiry.source(path), items)
                 if server.entry.blind_spot:

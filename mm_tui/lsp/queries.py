@@ -7,15 +7,17 @@ from msgspec.structs import replace
 
 from mm_tui.lsp.connection import Json, Refusal
 from mm_tui.lsp.inquiry import Inquiry, each
-from mm_tui.lsp.locating import Target, narrowed
+from mm_tui.lsp.locating import Target, narrowed, require_declaration
 from mm_tui.lsp.outline import CALLABLE_KINDS, KINDS, enclosing, name_parts, outline
 from mm_tui.lsp.source import Span
 from mm_tui.lsp.uses import find_uses, report_doubts
 from mm_tui.values.code import Location, Symbol
-from mm_tui.values.errors import ServerError, ToolError
+from mm_tui.values.errors import ServerError
 from mm_tui.workspace.project import is_outside
 
 MAX_SYMBOLS = 500
+_START_OF_FILE = {end: {"line": 0, "character": 0} for end in ("start", "end")}
+_CODE_OR_ENTITY = re.compile(r"(`++).*?\1|&#?\w+;", re.DOTALL)
 
 
 def _locations(inquiry: Inquiry, spans: "set[Span] | frozenset[Span]") -> list[Location]:
@@ -23,8 +25,7 @@ def _locations(inquiry: Inquiry, spans: "set[Span] | frozenset[Span]") -> list[L
 
 
 async def definition(inquiry: Inquiry, target: Target) -> list[Location]:
-    if not target.is_resolved:
-        raise ToolError(f"the server cannot tell where {target.name} at {inquiry.location(target.anchor)} is defined")
+    require_declaration(inquiry, target)
     return _locations(inquiry, target.declarations)
 
 
@@ -46,8 +47,8 @@ async def callers(inquiry: Inquiry, target: Target) -> list[Location]:
     calls = {span for span in uses.spans if not target.is_declared_at(span) and _is_called(inquiry, span)}
     try:
         for call in await _calls(inquiry, target, "incomingCalls"):  # these add calls without parentheses
-            uri = call["from"]["uri"]
-            spans = filter(None, (inquiry.span_of({"uri": uri, "range": r}) for r in call["fromRanges"]))
+            uri = call["from"].get("uri")
+            spans = filter(None, (inquiry.span_of({"uri": uri, "range": r}) for r in call["fromRanges"] or ()))
             calls |= {narrowed(inquiry, span, target.name) for span in spans} & uses.spans
     except Refusal:
         pass
@@ -85,17 +86,23 @@ async def _calls(inquiry: Inquiry, target: Target, direction: str) -> list[Json]
 async def hover(inquiry: Inquiry, target: Target) -> str:
     reply = await inquiry.ask_at(target.anchor, "textDocument/hover")
     contents = (reply or {}).get("contents") or []
-    parts = []
-    for part in contents if isinstance(contents, list) else [contents]:
-        if isinstance(part, dict):
-            part = f"```{part['language']}\n{part['value']}\n```" if "language" in part else part.get("value", "")
-        parts.append(str(part).strip())
-    return html.unescape("\n\n".join(filter(None, parts)).replace("&nbsp;", " "))
+    parts = (_hover_text(part).strip() for part in (contents if isinstance(contents, list) else [contents]))
+    return "\n\n".join(filter(None, parts))
+
+
+def _hover_text(part: Json) -> str:
+    part = {"value": part} if isinstance(part, str) else part
+    if "language" in part:
+        return f"```{part['language']}\n{part['value']}\n```"
+    if part.get("kind") == "plaintext":
+        return str(part["value"])
+    return _CODE_OR_ENTITY.sub(lambda m: m[0] if m[1] else html.unescape(m[0]).replace("\xa0", " "), part["value"])
 
 
 async def search_symbols(inquiry: Inquiry, query: str) -> list[Symbol]:
     """The project's declarations whose names hold the query, the closest first."""
-    *containers, wanted = [part.lower() for part in name_parts(query)] or [""]
+    parts = name_parts(query) or [query]
+    *containers, wanted = [part.lower() for part in parts]
     samples: dict[object, str] = {}
     for path in await inquiry.files_matching(wanted):
         entry = inquiry.pool.entry_for(path)
@@ -105,7 +112,7 @@ async def search_symbols(inquiry: Inquiry, query: str) -> list[Symbol]:
     for path in samples.values():
         try:
             await inquiry.open([path])
-            items = await (await inquiry.server(path)).request("workspace/symbol", {"query": name_parts(query)[-1]})
+            items = await (await inquiry.server(path)).request("workspace/symbol", {"query": parts[-1]})
         except ServerError as error:
             if len(samples) == 1:
                 raise
@@ -113,7 +120,7 @@ async def search_symbols(inquiry: Inquiry, query: str) -> list[Symbol]:
             continue
         if len(items or ()) in (100, 128, 256):  # the limits at which servers cut their answer
             inquiry.doubt(f"the server gave only its best {len(items)} matches; type more of the name")
-        found.update(filter(None, (_found_symbol(inquiry, item, wanted) for item in items or ())))
+        found.update(filter(None, [await _found_symbol(inquiry, item, wanted) for item in items or ()]))
     fitting = [s for s in found if not containers or s.container.lower().endswith(containers[-1])]
     fitting.sort(key=lambda s: (s.name.lower() != wanted, not s.name.lower().startswith(wanted), s.location))
     if len(fitting) > MAX_SYMBOLS:
@@ -121,11 +128,15 @@ async def search_symbols(inquiry: Inquiry, query: str) -> list[Symbol]:
     return fitting[:MAX_SYMBOLS]
 
 
-def _found_symbol(inquiry: Inquiry, item: Json, wanted: str) -> Symbol | None:
+async def _found_symbol(inquiry: Inquiry, item: Json, wanted: str) -> Symbol | None:
     *outer, name = name_parts(item["name"]) or [item["name"]]
-    span = inquiry.span_of(item["location"]) if wanted in name.lower() else None
+    place = item.get("location", {})
+    span = inquiry.span_of({"range": _START_OF_FILE} | place) if wanted in name.lower() else None
     if not span or span.path not in inquiry.shelf.stamps:
         return None
+    if "range" not in place and inquiry.pool.serves(span.path):
+        declared = (s for s in await outline(inquiry, span.path) if s.name == name and not s.local)
+        return next((replace(symbol, depth=0) for symbol in declared), None)
     location = inquiry.location(narrowed(inquiry, span, name))
     container = ".".join(outer) or ("" if "/" in (item.get("containerName") or "/") else item["containerName"])
     return Symbol(name, KINDS.get(item.get("kind"), "symbol"), location, location.line, location.line, container)

@@ -2,10 +2,12 @@
 
 import os
 
+from mm_tui.lsp.capabilities import lookup
 from mm_tui.lsp.connection import Json
-from mm_tui.lsp.diagnostics import raw_diagnostics
+from mm_tui.lsp.diagnostics import raw_diagnostics, span_of_problem
 from mm_tui.lsp.edits import Draft
 from mm_tui.lsp.inquiry import Inquiry
+from mm_tui.lsp.server import Server
 from mm_tui.lsp.source import Span
 from mm_tui.values.changes import ChangeSet
 from mm_tui.values.errors import ServerError, ToolError
@@ -32,13 +34,18 @@ async def move(inquiry: Inquiry, old: str, new: str) -> ChangeSet:
         )
 
     server = await inquiry.server_for(sample, _WILL_MOVE)
-    draft = Draft(inquiry)
-    if server.supports(_WILL_MOVE):
+    draft = Draft(inquiry.shelf, server.documents.version)
+    if server.abilities.supports(_WILL_MOVE):
         stem = os.path.basename(old).partition(".")[0]
         for path in [sample, *(await inquiry.files_with(stem, like=sample))[:200]]:
             server.documents.open(path)  # an importer that the server has not loaded would be left broken
-        moved = {"oldUri": server.documents.uri(old), "newUri": server.documents.uri(new)}
-        draft.add(await server.request(_WILL_MOVE, {"files": [moved]}))
+        kinds = [lookup(item, "pattern.matches") for item in server.abilities.listed(_WILL_MOVE, "filters")]
+        paths = (
+            filter(server.entry.serves, draft.files_at(old)) if kinds and kinds.count("file") == len(kinds) else [old]
+        )
+        uri = server.documents.uri
+        moved = [{"oldUri": uri(path), "newUri": uri(new + path.removeprefix(old))} for path in paths]
+        draft.add(await server.request(_WILL_MOVE, {"files": moved}))
     elif not (server.entry.imports_folders and sample == old and os.path.dirname(old) == os.path.dirname(new)):
         raise ServerError(
             f"{server.name} cannot mend imports after a move, so nothing was moved; use bash and edit them"
@@ -52,30 +59,46 @@ async def code_actions(inquiry: Inquiry, span: Span) -> list[Json]:
     """Quick fixes first."""
     source = inquiry.source(span.path)
     await inquiry.open([span.path])
-    problems = await raw_diagnostics(await inquiry.server(span.path), span.path)
-    here = [p for p in problems if (at := source.span_of(p["range"])).start <= span.end and span.start <= at.end]
+    server = await inquiry.server(span.path)
+    problems = [(item, span_of_problem(source, item)) for item in await raw_diagnostics(server, span.path)]
+    here = [(item, at) for item, at in problems if at.start <= span.end and span.start <= at.end]
     # Servers look for a fix at the start of the range, so each problem is asked about at its own.
-    asked = [([p], p["range"]) for p in here[:10]] + [(here, source.protocol_range(span.start, span.end))]
-    actions: dict[str, Json] = {}
-    for diagnostics, where in asked:
-        context = {"diagnostics": diagnostics, "triggerKind": 1}
+    asked = [([item], at) for item, at in here[:10]] + [([item for item, _ in here], span)]
+    actions: dict[tuple[str, str], Json] = {}
+    for diagnostics, at in asked:
+        where, context = source.protocol_range(at.start, at.end), {"diagnostics": diagnostics, "triggerKind": 1}
         for action in await inquiry.ask(span.path, "textDocument/codeAction", range=where, context=context) or ():
-            if not action.get("disabled"):
-                actions.setdefault(action["title"], action)
+            can_be_done = action.get("edit") or _is_unresolved(server, action) or _command_of(server, action)
+            if can_be_done and not action.get("disabled"):
+                actions.setdefault((action["title"], repr(action.get("edit"))), action)
     return sorted(actions.values(), key=lambda action: not str(action.get("kind")).startswith("quickfix"))
+
+
+def _is_unresolved(server: Server, action: Json) -> bool:
+    may_have_more = action.get("data") is not None or not action.get("command")
+    return may_have_more and not action.get("edit") and server.abilities.supports("codeAction/resolve")
+
+
+def _command_of(server: Server, action: Json) -> Json:
+    """None for a command that is meant for an editor, such as one that opens a dialogue."""
+    command = action if isinstance(action.get("command"), str) else action.get("command")
+    is_own = command and command["command"] in server.abilities.listed("workspace/executeCommand", "commands")
+    return command if is_own else None
 
 
 async def resolve(inquiry: Inquiry, path: str, action: Json) -> ChangeSet | Json:
     """The action's change; or, if it has none to show, the command that carries it out."""
-    if isinstance(action.get("command"), str):
-        return action
-    if not action.get("edit") and action.get("data") is not None:
-        action = await (await inquiry.server(path)).request("codeAction/resolve", action) or action
-    if files := Draft(inquiry).add(action.get("edit")).files:
+    server = await inquiry.server(path)
+    if _is_unresolved(server, action):
+        action = await server.request("codeAction/resolve", action) or action
+    command = _command_of(server, action)
+    if files := Draft(inquiry.shelf, server.documents.version).add(action.get("edit")).files:
+        if command and command["command"] not in server.entry.idle_commands:
+            inquiry.doubt(f"the action goes on with the server's command {command['command']}, which is not run")
         return ChangeSet(action["title"], tuple(files))
-    if not action.get("command"):
+    if not command:
         raise ServerError(f"the server has no edits for {action['title']!r}")
-    return action["command"]
+    return command
 
 
 async def run_command(inquiry: Inquiry, path: str, command: Json, title: str) -> ChangeSet:
@@ -88,7 +111,7 @@ async def run_command(inquiry: Inquiry, path: str, command: Json, title: str) ->
         )
     finally:
         server.proposed_edits = None
-    draft = Draft(inquiry)
+    draft = Draft(inquiry.shelf, server.documents.version)
     for edit in proposed:
         draft.add(edit)
     return ChangeSet(title, tuple(draft.files))

@@ -15,7 +15,7 @@ from mm_tui.lsp.connection import Refusal
 from mm_tui.lsp.dependents import module_name
 from mm_tui.lsp.edits import Draft, ordered
 from mm_tui.lsp.inquiry import Inquiry, each
-from mm_tui.lsp.locating import Target
+from mm_tui.lsp.locating import Target, require_declaration
 from mm_tui.lsp.outline import outline
 from mm_tui.lsp.overrides import interfaces_of, namesake_in_hierarchy, overrides_of
 from mm_tui.lsp.python import rival_bindings
@@ -103,8 +103,7 @@ def _refuse_if_impossible(inquiry: Inquiry, target: Target, new_name: str) -> No
         raise ToolError(f"{new_name!r} {fault}")
     if new_name == target.name:
         raise ToolError(f"{target.name} already has that name")
-    if not target.is_resolved:
-        raise ToolError(f"the server cannot tell what {target.name} is at {inquiry.location(target.anchor)}")
+    require_declaration(inquiry, target)
     foreign = [
         span.path for span in target.declarations if span.path not in inquiry.shelf.stamps or is_outside(span.path)
     ]
@@ -134,8 +133,9 @@ async def _refuse_if_taken(inquiry: Inquiry, target: Target, new_name: str, file
 
 
 async def _server_edits(inquiry: Inquiry, span: Span, old: str, new: str) -> list[FileChange]:
-    files = Draft(inquiry).add(await inquiry.ask_at(span, "textDocument/rename", newName=new)).files
-    return [_without_aliases(file, old, new) for file in files]
+    edit = await inquiry.ask_at(span, "textDocument/rename", newName=new)
+    draft = Draft(inquiry.shelf, (await inquiry.server(span.path)).documents.version)
+    return [_without_aliases(file, old, new) for file in draft.add(edit).files]
 
 
 def _without_aliases(file: FileChange, old: str, new: str) -> FileChange:
@@ -196,7 +196,12 @@ def _by_hand(inquiry: Inquiry, span: Span, new_name: str) -> FileChange:
 
 
 def _merged(first: FileChange | None, second: FileChange) -> FileChange:
-    return _with_edits(first or second, [*(first.edits if first else ()), *second.edits])
+    if not first:
+        return _with_edits(second, list(second.edits)) if second.edits else second
+    if not first.edits and first.before != first.after:  # it was rewritten in several steps, to which none can be added
+        return first
+    made = set(first.edits)
+    return _with_edits(first, [*first.edits, *(edit for edit in second.edits if edit not in made)])
 
 
 def _likely_misses(inquiry: Inquiry, target: Target, uses: Uses) -> list[str]:

@@ -3,7 +3,7 @@
 import asyncio
 import os
 import re
-from collections import Counter, deque
+from collections import deque
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
@@ -12,11 +12,12 @@ from subprocess import PIPE
 from typing import Literal
 
 from mm_tui.config.schema import LspConfig
-from mm_tui.lsp.capabilities import PROVIDERS, client_capabilities
+from mm_tui.lsp.capabilities import Abilities, client_capabilities, lookup
 from mm_tui.lsp.catalogue import Entry
-from mm_tui.lsp.connection import Connection, Json, Refusal
+from mm_tui.lsp.connection import Connection, Json, Refusal, UnknownMethod
 from mm_tui.lsp.dialects import Site, dialect_of
 from mm_tui.lsp.documents import Documents, Shelf
+from mm_tui.lsp.readiness import Readiness
 from mm_tui.lsp.replies import fault_in
 from mm_tui.values.code import ServerStatus
 from mm_tui.values.errors import ServerError
@@ -24,8 +25,10 @@ from mm_tui.values.version import VERSION
 from mm_tui.values.words import encodable
 from mm_tui.workspace.processes import Children
 
-_ASK_AGAIN = (-32801, -32802)  # ContentModified, ServerCancelled
+_ASK_AGAIN = (-32800, -32801, -32802)  # RequestCancelled, ContentModified, ServerCancelled
 _ATTEMPTS = 8
+_LONGEST_URI = 3 * 4096
+_MAX_PROPOSED_EDITS = 1000
 _SEARCHES = ("textDocument/references", "textDocument/rename", "textDocument/implementation", "workspace/symbol")
 
 
@@ -37,14 +40,6 @@ class Restarted(ServerError):
 class Published:
     version: int | None
     diagnostics: list[Json]
-
-
-def _lookup(data: Json, dotted: str) -> Json:
-    if isinstance(data, dict) and dotted in data:
-        return data[dotted]
-    for key in filter(None, dotted.split(".")):
-        data = data.get(key) if isinstance(data, dict) else None
-    return data
 
 
 def _option_of(argument: str) -> str:
@@ -63,25 +58,18 @@ class Server:
     ) -> None:
         self.entry, self.site, self.name, self.project = entry, site, entry.name, shelf.project
         self.dialect = dialect_of(entry)
-        self.documents = Documents(entry, shelf, self.notify)
+        self.abilities = Abilities()
+        self.documents = Documents(entry, shelf, self.abilities, self.notify)
         self.log: deque[str] = deque(maxlen=500)
         self.published: dict[str, Published] = {}
-        self.finished: Counter[str] = Counter()
-        """How often progress with each title has ended."""
         self.proposed_edits: list[Json] | None = None
         """Collects the server's `workspace/applyEdit` requests while one of its commands runs."""
         self.failure: ServerError | None = None
         self._shelf, self._children, self._limits, self._on_status = shelf, children, limits, on_status
         self._process: asyncio.subprocess.Process | None = None
         self._connection: Connection | None = None
-        self._capabilities: Json = None
-        self._registered: dict[str, str] = {}
-        self._progress: dict[str, tuple[str, str]] = {}  # title and latest report, by token
-        self._overdue: set[str] = set()
-        self._spells = 0  # how often it has become busy
-        self._announced_ready = not (entry.ready_log or entry.ready_status)
+        self._readiness = Readiness(entry, self._tell)
         self._has_answered = self._has_searched = False
-        self._health = ""
         self._news = asyncio.Event()
         self._ending: asyncio.Task[None] | None = None
         self._starting = asyncio.create_task(self._start())
@@ -89,30 +77,24 @@ class Server:
     @property
     def status(self) -> ServerStatus:
         state: Literal["starting", "indexing", "ready", "stopped", "failed"]
-        detail = " ".join(next(reversed(self._progress.values()), ())).strip()
+        detail = self._readiness.activity
         if self.failure:
             state, detail = ("stopped", "") if isinstance(self.failure, Restarted) else ("failed", str(self.failure))
-        elif self._capabilities is None:
+        elif self.abilities.announced is None:
             state = "starting"
         else:
-            state = "ready" if self._is_ready() else "indexing"
+            state = "ready" if self._readiness.is_ready else "indexing"
         return ServerStatus(self.name, self.project.path_of_real(str(self.site.root)), state, detail)
 
     @property
     def doubts(self) -> list[str]:
         """Why its answers may be incomplete just now."""
-        overdue = [f"{self.name} is still busy: {self._progress[t][0]}" for t in self._overdue & self._progress.keys()]
-        return [*overdue, *(f"{self.name}: {reason}" for reason in (self.entry.weakness, self._health) if reason)]
+        return self._readiness.doubts + [f"{self.name}: {self.entry.weakness}"] * bool(self.entry.weakness)
 
     @cached_property
     def leaves_out(self) -> Callable[[str], bool]:
         is_left_out = self.dialect.leaves_out(self.site)  # a change to the project's settings starts a new server
         return cache(lambda path: is_left_out(self.project.file(path)))
-
-    def supports(self, method: str) -> bool:
-        if method not in PROVIDERS or method in self._registered.values():
-            return True
-        return _lookup(self._capabilities, PROVIDERS[method]) not in (None, False)
 
     async def started(self) -> None:
         await asyncio.wait([self._starting])  # a caller that gives up must not cancel the start
@@ -122,20 +104,22 @@ class Server:
     async def request(self, method: str, params: Json, *, advertised: bool = True) -> Json:
         """Ask once the server is ready, and again if it turns out not to have been."""
         assert self._connection
-        if advertised and not self.supports(method):
-            raise Refusal(f"{self.name} does not support {method}", None)
+        if advertised and not self.abilities.supports(method):
+            raise Refusal(f"{self.name} does not support {method}")
+        is_command = method == "workspace/executeCommand"  # which must not run twice
         for attempt in range(1, _ATTEMPTS + 1):
             await self._until_ready()
-            spells = self._spells
+            spells = self._readiness.spells
             try:
                 result = await self._connection.request(method, params, self._patience_for(method))
             except Refusal as refusal:
-                if refusal.code not in _ASK_AGAIN or attempt == _ATTEMPTS:
+                is_passing = refusal.code in _ASK_AGAIN and lookup(refusal.data, "retriggerRequest") is not False
+                if not is_passing or is_command or attempt == _ATTEMPTS:
                     raise
                 await asyncio.sleep(0.02 * attempt**2)
                 continue
             # A server that reports progress on every request would be asked for ever.
-            if spells == self._spells or (attempt > 1 and self._is_ready()) or method == "workspace/executeCommand":
+            if spells == self._readiness.spells or (attempt > 1 and self._readiness.is_ready) or is_command:
                 if fault := fault_in(method, result):
                     raise ServerError(f"{self.name} gave an answer to {method} that cannot be read: {fault}")
                 self._has_answered = True
@@ -167,20 +151,13 @@ class Server:
         # jdtls answers about one file at once, and blocks in its first search.
         return self._limits.start_timeout if method in _SEARCHES and not self._has_searched else self._patience
 
-    def _busy_with(self) -> set[str]:
-        pattern = self.entry.busy_progress
-        return {t for t, (title, _) in self._progress.items() if pattern and (not title or re.search(pattern, title))}
-
-    def _is_ready(self) -> bool:
-        return self._announced_ready and self._busy_with() <= self._overdue
-
     async def _until_ready(self) -> None:
         try:
-            await self.until(self._is_ready, "its index")
+            await self.until(lambda: self._readiness.is_ready, "its index")
         except ServerError:
-            if self.failure or not self._announced_ready:
+            if self.failure or not self._readiness.was_announced:
                 raise
-            self._overdue = self._busy_with()  # answer all the same, with a doubt
+            self._readiness.stop_waiting()
 
     async def _start(self) -> None:
         try:
@@ -216,7 +193,11 @@ class Server:
             "initializationOptions": entry.initialization_options,
         }
         reply = await self._connection.request("initialize", hello, self._limits.start_timeout)
-        self._capabilities = _lookup(reply, "capabilities") or {}
+        self.abilities.announced = lookup(reply, "capabilities") or {}
+        if (encoding := lookup(reply, "offsetEncoding") or self.abilities.position_encoding) != "utf-16":
+            raise ServerError(
+                f"{self.name} counts columns in {encoding}; set it to utf-16, or edits would be misplaced"
+            )
         self.notify("initialized", {})
         self.notify("workspace/didChangeConfiguration", {"settings": entry.settings})
 
@@ -224,66 +205,52 @@ class Server:
         return [{"uri": self.site.root.as_uri(), "name": encodable(self.site.root.name)}]
 
     def notify(self, method: str, params: Json) -> None:
-        if self._connection:
+        if self._connection and not self.failure:
             self._connection.notify(method, params)
 
     def _hear(self, method: str, params: Json) -> Json:
         self.dialect.hear(self, method, params)
         match method:
             case "workspace/configuration":
-                return [_lookup(self.entry.settings, item.get("section") or "") or None for item in params["items"]]
+                return [lookup(self.entry.settings or None, item.get("section") or "") for item in params["items"]]
             case "workspace/workspaceFolders":
                 return self._folders()
             case "workspace/applyEdit":
-                if self.proposed_edits is None:
+                if self.proposed_edits is None or len(self.proposed_edits) >= _MAX_PROPOSED_EDITS:
                     return {"applied": False, "failureReason": "nobody asked for this change"}
                 self.proposed_edits.append(params["edit"])
                 return {"applied": True}
             case "client/registerCapability":
-                self._registered |= {item["id"]: item["method"] for item in params["registrations"]}
+                self.abilities.register(params["registrations"])
+                self.documents.watch_other_files()
             case "client/unregisterCapability":
-                for item in params.get("unregisterations") or params["unregistrations"]:
-                    self._registered.pop(item["id"], None)
+                self.abilities.unregister(params.get("unregisterations") or params["unregistrations"])
             case "textDocument/publishDiagnostics":
-                self._note_published(params["uri"], Published(params.get("version"), params["diagnostics"]))
+                if not fault_in(method, params):
+                    self._note_published(params["uri"], Published(params.get("version"), params["diagnostics"] or []))
             case "window/workDoneProgress/create":
-                self._note_progress(str(params["token"]), {"kind": "begin"})
+                self._readiness.note_token(str(params["token"]))
             case "$/progress":
-                self._note_progress(str(params["token"]), params["value"])
+                self._readiness.note_progress(str(params["token"]), params["value"])
             case "experimental/serverStatus":
-                self._announced_ready = bool(params.get("quiescent"))
-                self._spells += not self._announced_ready
-                self._health = (
-                    "" if params.get("health") == "ok" else " ".join(str(params.get("message")).split())[:200]
-                )
+                self._readiness.note_status(params)
             case "window/logMessage" | "window/showMessage" | "window/showMessageRequest" | "language/status":
                 self._note_message(params.get("type"), str(params.get("message")))
             case _ if not method.endswith("/refresh"):
-                raise LookupError(method)
+                raise UnknownMethod
         self._tell()
         return None
 
     def _note_published(self, uri: str, news: Published) -> None:
-        if path := self._shelf.path_of_uri(uri):
+        path = self._shelf.path_of_uri(uri) if len(uri) <= _LONGEST_URI else None  # which remembers it
+        if path and (path in self._shelf.stamps or self.documents.version(path)):
             known = self.published.get(path, news).version
             if known is None or news.version is None or known <= news.version:  # gopls may publish out of order
                 self.published[path] = news
 
-    def _note_progress(self, token: str, value: Json) -> None:
-        title = value.get("title") or self._progress.get(token, ("",))[0]
-        share = f"{value['percentage']}%" if value.get("percentage") else ""
-        if value.get("kind") == "end":
-            self._progress.pop(token, None)
-            self.finished[title] += 1
-        else:
-            was_ready = self._is_ready()
-            self._progress[token] = str(title), str(value.get("message") or share)
-            self._spells += was_ready and not self._is_ready()
-
     def _note_message(self, kind: object, message: str) -> None:
         self.log.append(message[:500])
-        if self.entry.ready_log and re.search(self.entry.ready_log, message):
-            self._announced_ready = True
+        self._readiness.note_message(message)
         if kind == 1 and self.entry.crash_log and re.search(self.entry.crash_log, message[:500]):
             self._crashed(f"lost its back end: {message[:300]}")
 
@@ -293,7 +260,8 @@ class Server:
         self._on_status()
 
     def _crashed(self, how: str) -> None:
-        hint = f" (to install it: {self.entry.install})" if self.entry.install and self._capabilities is None else ""
+        never_ran = self.abilities.announced is None
+        hint = f" (to install it: {self.entry.install})" if self.entry.install and never_ran else ""
         self._end(ServerError(f"{self.name} crashed: it {how}{hint}"))
 
     def _end(self, reason: ServerError) -> "asyncio.Task[None]":
@@ -311,10 +279,10 @@ class Server:
         if not (self._process and self._connection):
             return
         try:
-            if self._capabilities is not None:
+            if self.abilities.announced is not None:
                 with suppress(ServerError, TimeoutError):
                     await self._connection.request("shutdown", None, 0.3)
-                    self.notify("exit", None)
+                    self._connection.notify("exit", None)
                     await asyncio.wait_for(self._process.wait(), 0.2)
         finally:
             self._connection.fail(reason)

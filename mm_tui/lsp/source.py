@@ -9,6 +9,7 @@ from typing import NamedTuple
 from mm_tui.lsp.connection import Json
 from mm_tui.lsp.syntax import syntax_of
 from mm_tui.values.code import Location
+from mm_tui.values.errors import ServerError
 from mm_tui.workspace.sources import word_pattern
 from mm_tui.workspace.text import BOM, Text
 
@@ -17,6 +18,11 @@ _DISPUTED = re.compile("[\x85\u2028\u2029\ud800-\udfff]")
 _LONE_RETURN = re.compile("\r(?!\n)")
 _STRING_PREFIX = re.compile(r"[bfrtuBFRLU]{1,2}[\"']")
 STAND_IN = "\ufffd"
+
+
+def as_sent(text: str) -> str:
+    text = text if text.isascii() else _DISPUTED.sub(STAND_IN, text)
+    return _LONE_RETURN.sub("\n", text) if "\r" in text else text
 
 
 class Span(NamedTuple):
@@ -37,9 +43,7 @@ class Source(Text):
 
     @cached_property
     def for_server(self) -> str:
-        text = self.content.removeprefix(BOM)
-        text = text if text.isascii() else _DISPUTED.sub(STAND_IN, text)
-        return _LONE_RETURN.sub("\n", text) if "\r" in text else text
+        return as_sent(self.content.removeprefix(BOM))
 
     @property
     def is_disputed(self) -> bool:
@@ -61,9 +65,11 @@ class Source(Text):
         return self.offset(line, units)
 
     def span_of(self, protocol_range: Json) -> Span:
-        return Span(
-            self.path, *sorted((self.offset_of(protocol_range["start"]), self.offset_of(protocol_range["end"])))
-        )
+        try:
+            start, end = self.offset_of(protocol_range["start"]), self.offset_of(protocol_range["end"])
+        except (LookupError, TypeError, ValueError, OverflowError):
+            raise ServerError(f"a place that the server named in {self.path} could not be read") from None
+        return Span(self.path, min(start, end), max(start, end))
 
     def location(self, span: Span, label: str = "") -> Location:
         line, column = self.position(span.start)
@@ -86,6 +92,9 @@ class Source(Text):
     def follows_dot(self, span: Span) -> bool:
         return self.content.endswith((".", "::", "->"), 0, span.start)
 
+    def is_keyword(self, span: Span) -> bool:
+        return syntax_of(self.path).is_keyword_at(self.content, span.start, span.end)
+
     @cached_property
     def _unread_prose(self) -> Iterator[tuple[int, int]]:
         return syntax_of(self.path).prose_ranges(self.content)
@@ -106,9 +115,13 @@ class Source(Text):
     def _find(self, word: str) -> tuple[list[Span], list[Span]]:
         if word not in self._occurrences:
             code, prose = self._occurrences[word] = [], []
-            for match in word_pattern(word).finditer(self.content):
-                if not self.is_code(match.start()):
-                    prose.append(Span(self.path, *match.span()))
-                elif not (len(word) <= 2 and _STRING_PREFIX.match(self.content, match.start())):
-                    code.append(Span(self.path, *match.span()))
+            text = self.content
+            has_dollars = syntax_of(self.path).dollar_is_letter
+            for start, end in (match.span() for match in word_pattern(word).finditer(text)):
+                if not self.is_code(start):
+                    prose.append(Span(self.path, start, end))
+                elif has_dollars and (text.endswith("$", 0, start) or text.startswith("$", end)):
+                    continue  # part of a longer name
+                elif not (len(word) <= 2 and _STRING_PREFIX.match(text, start)):
+                    code.append(Span(self.path, start, end))
         return self._occurrences[word]

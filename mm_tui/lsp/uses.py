@@ -14,6 +14,7 @@ from mm_tui.lsp.inquiry import Inquiry, each
 from mm_tui.lsp.locating import Target, narrowed, symbol_at
 from mm_tui.lsp.python import listed_names, quoted_names
 from mm_tui.lsp.source import Span
+from mm_tui.lsp.syntax import syntax_of
 from mm_tui.values.errors import ServerError
 
 MAX_OPENED = 400
@@ -60,6 +61,7 @@ async def find_uses(inquiry: Inquiry, target: Target, probes: int = PROBES_FOR_A
     uses.spans |= {span for span in target.declarations if span in hits.get(span.path, ())}
 
     left = outside_of(uses.spans, (span for spans in hits.values() for span in spans))
+    left = [span for span in left if not inquiry.source(span.path).is_keyword(span)]
     in_view = {span.path for span in uses.spans}
     unseen = list(dict.fromkeys(span.path for span in left if span.path not in in_view))
     opened, was_news = await _open(inquiry, unseen[:MAX_OPENED])
@@ -108,6 +110,8 @@ def _could_be(inquiry: Inquiry, target: Target, span: Span) -> bool:
     if span in inquiry.leading_off_disk:
         return False
     source = inquiry.source(span.path)
+    if target.name in syntax_of(span.path).built_in and not source.content.startswith("(", span.end):
+        return source.follows_dot(span)
     is_argument_name = source.content.startswith("=", span.end) and not source.content.startswith("==", span.end)
     return source.follows_dot(span) or target.is_member or not is_argument_name
 

@@ -1,20 +1,31 @@
-"""Spares a large project the look at each file before every request, where the kernel can say that none changed.
+"""Finds out which files changed on disk.
 
+A large project is spared the look at each source before every request, where the kernel can say that none changed.
 Files that come and go show in the folders' own stamps, so only writes are watched. Where watching may miss a write,
 as on a network share, or is not to be had, each file is looked at.
 """
 
 import os
+import re
 import sys
+from collections.abc import Iterable, Mapping
+from fnmatch import translate
 from pathlib import Path
 
-from mm_tui.workspace.index import Listing
+from mm_tui.workspace.index import Listing, Stamp, stamp
+from mm_tui.workspace.project import Project
 from mm_tui.workspace.sources import Sources
 
 MANY_FILES = 1000
 MAX_FOLDERS = 8000  # the user's editor needs watches too
 _LOCAL_FILE_SYSTEMS = {"ext4", "xfs", "btrfs", "zfs", "f2fs", "tmpfs", "overlay"}
 _MODIFIED, _ATTRIBUTES_CHANGED, _CLOSED_AFTER_WRITING = 0x2, 0x4, 0x8
+CREATED, CHANGED, DELETED = 1, 2, 3  # as the protocol numbers them
+
+
+def changes(before: Mapping[str, Stamp], after: Mapping[str, Stamp]) -> dict[str, int]:
+    paths = sorted({path for path, _ in before.items() ^ after.items()})
+    return {path: DELETED if path not in after else CHANGED if path in before else CREATED for path in paths}
 
 
 class _Watch:
@@ -49,14 +60,14 @@ class _Watch:
 
 class WatchedSources(Sources):
     _watch: _Watch | None = None
-    _watched: Listing | None = None
+    listing: Listing | None = None
 
     def refresh(self) -> None:
         with self._lock:
             listing = self.index.listing()
             saw_a_write = not self._watch or self._watch.saw_a_write()
-            if listing is not self._watched:
-                self._watched, self._watch = listing, self._covering(listing)
+            if listing is not self.listing:
+                self.listing, self._watch = listing, self._covering(listing)
             elif not saw_a_write:
                 return
             super().refresh()
@@ -71,3 +82,41 @@ class WatchedSources(Sources):
         except OSError:
             return None
         return watch
+
+
+class OtherFiles:
+    """The files that a server reads and that are not its sources, such as imported JSON."""
+
+    def __init__(self, project: Project) -> None:
+        self._project = project
+        self._names: set[str] = set()
+        self._listing: Listing | None = None
+        self._files: dict[str, str] = {}
+        self._stamps: dict[str, Stamp] = {}
+
+    def watch(self, globs: Iterable[str], listing: Listing | None) -> None:
+        """Only a glob's last part counts: to hear of a file too many does a server no harm."""
+        if (names := {name for glob in globs for name in _last_parts(glob)}) != self._names:
+            earlier, self._names, self._listing = self._stamps, names, None
+            self.changes(listing)
+            self._stamps |= earlier
+
+    def changes(self, listing: Listing | None) -> dict[str, int]:
+        """Since this was last asked."""
+        if not (listing and self._names):
+            return {}
+        if listing is not self._listing:
+            fits = re.compile("|".join(map(translate, self._names))).match
+            paths = (path for path in listing.files + listing.ignored if fits(path.rpartition("/")[2]))
+            self._listing, self._files = listing, {path: os.path.join(self._project.root, path) for path in paths}
+        before = self._stamps
+        self._stamps = {path: now for path, file in self._files.items() if (now := stamp(file))}
+        return changes(before, self._stamps)
+
+
+def _last_parts(glob: str) -> list[str]:
+    """`**/*.{mod,sum}` gives `*.mod` and `*.sum`."""
+    if not (choice := re.search(r"\{([^{}]*)\}(?=[^{]*$)", glob)):
+        return [glob.rpartition("/")[2]]
+    spelt = (glob[: choice.start()] + option + glob[choice.end() :] for option in choice[1].split(","))
+    return [re.sub(r"\{.*\}", "*", each).rpartition("/")[2] for each in spelt]

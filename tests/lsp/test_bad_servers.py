@@ -6,19 +6,12 @@ import shutil
 
 import pytest
 
-from tests.support.lsp import PY, TS, Asker, heard, real, scripted
+from tests.support.lsp import PY, TS, Asker, edit, heard, real, scripted
 from tests.support.programs import require
 from tests.support.projects import contents, lay
 
 RENAMED = {path: text.replace("greet", "hello").encode() for path, text in PY.items()}
 UNCHANGED = {path: text.encode() for path, text in PY.items()}
-
-
-def edit(line, start, end, text="hello"):
-    ends = {"start": {"line": line, "character": start}, "end": {"line": line, "character": end}}
-    return {"range": ends, "newText": text}
-
-
 IN_LIB, IN_APP = [edit(0, 4, 9)], [edit(0, 16, 21), edit(1, 6, 11)]
 
 

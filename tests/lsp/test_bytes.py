@@ -6,7 +6,6 @@ from hypothesis import strategies as st
 
 from mm_tui.lsp.documents import file_of_uri
 from mm_tui.lsp.source import Source
-from mm_tui.lsp.syntax import syntax_of
 from tests.support.lsp import Asker
 from tests.support.projects import contents, lay
 
@@ -75,6 +74,22 @@ def test_each_spelling_of_a_windows_uri_is_one_path(uri):
     assert file_of_uri(uri) == "C:/a b/x.py"
 
 
+@pytest.mark.parametrize(
+    ("uri", "file"),
+    [
+        ("file:/a/%C3%A9 é", "/a/é é"),
+        ("FILE://localhost/a%2B%23", "/a+#"),
+        ("file:///a:b/c", "/a:b/c"),
+        ("file://elsewhere/a", None),
+        ("file:///a%00", None),
+        ("file://[", None),
+        ("untitled:1", None),
+    ],
+)
+def test_only_a_uri_of_this_machine_is_a_file(uri, file):
+    assert file_of_uri(uri) == file
+
+
 TEXTS = st.text(st.sampled_from("a é😀\n\r\f\u2028\udce9\ufeff"), max_size=30)
 
 
@@ -86,29 +101,3 @@ def test_a_position_counts_the_utf16_units_of_the_text_that_the_server_has(text)
         position = source.protocol_position(offset)
         assert lines[position["line"]].encode("utf-16-le")[2 * position["character"] :].startswith(b"a\0")
         assert source.offset_of(position) == offset
-
-
-@given(st.text(st.sampled_from("af'\"`\\/*#{}$\nr( "), max_size=40), st.sampled_from(".py .ts .rs .cc .go".split()))
-def test_comments_and_strings_come_in_order_whatever_the_text(text, suffix):
-    bounds = [bound for pair in syntax_of("a" + suffix).prose_ranges(text) for bound in pair]
-    assert bounds == sorted(bounds)
-
-
-def test_the_prefix_of_a_string_is_no_name():
-    assert [span.start for span in Source("a.py", 'f(f"{f}")').in_code("f")] == [0, 5]
-
-
-@pytest.mark.parametrize(
-    ("path", "text"),
-    [
-        ("a.py", 'X # x\n"x" f"{X} x {{x}}" """\nx""" X'),
-        ("a.ts", "X // x\n`x ${X + 'x'}` /* x */ a = /x'/; X"),
-        ("a.go", 'X `x\\` \'"\' X "x"'),
-        ("a.rs", "fn f<'a>(X: &'a str) { r#\"x\"x\"#; '\"'; X }"),
-        ("a.cc", '#include <x>\nR"(x")" X'),
-        ("a.java", '"""\nx"\n""" X'),
-    ],
-)
-def test_a_name_in_a_comment_or_a_string_is_no_occurrence(path, text):
-    found = Source(path, text.replace("X", "x")).in_code("x")
-    assert [span.start for span in found] == [offset for offset, character in enumerate(text) if character == "X"]

@@ -7,7 +7,7 @@ import pytest
 
 from mm_tui.agent import checks
 from mm_tui.lsp.watching import MANY_FILES
-from tests.support.lsp import PY, TS, Asker, heard, scripted
+from tests.support.lsp import PY, TS, Asker, cases, heard, scripted
 from tests.support.model import call, calls
 from tests.support.projects import lay
 
@@ -90,6 +90,42 @@ async def test_edits_made_by_the_shell_are_seen(project, server):
         await mm.lsp("rename", "greet", new_name="hello")
     assert (project / "lib.py").read_text() == "#\n#\ndef hello():\n    return 1\n"
     assert (project / "more.py").read_text() == PY["app.py"].replace("greet", "hello")
+
+
+JSON_IMPORT = {
+    "tsconfig.json": '{"compilerOptions": {"resolveJsonModule": true, "module": "nodenext", "lib": ["es5"]}}',
+    "app.ts": 'import data from "./data.json";\nexport const n: number = data.n;\n',
+    "data.json": '{"n": 1}',
+}
+INCLUDE = {"app.c": '#include "table.inc"\nint n = N;\n', "table.inc": "#define N 1\n"}
+EMBED = {"go.mod": "module m\ngo 1.22\n", "app.go": 'package m\n\nimport _ "embed"\n\n//go:embed a.txt\nvar A string\n'}
+
+
+@pytest.mark.parametrize(
+    ("server", "files", "app", "change"),
+    cases(
+        {
+            "imported JSON": ("tsls ts7", JSON_IMPORT, "app.ts", {"data.json": '{"n": "text"}'}),
+            "included table": ("clangd", INCLUDE, "app.c", {"table.inc": "#define OTHER 1\n"}),
+            "embedded file": ("gopls", EMBED, "app.go", {"a.txt": "text"}),
+        }
+    ),
+)
+async def test_a_change_is_seen_in_a_file_that_is_no_source_but_that_sources_read(project, server, files, app, change):
+    async with Asker(project, files, server) as mm:
+        await asyncio.sleep(0.1)  # a stamp younger than the clock's tick counts as changed anyway
+        before = await mm.lsp("diagnostics", path=app)
+        lay(project, change)
+        after = await mm.lsp("diagnostics", path=app)
+    assert {len(before.data.diagnostics), len(after.data.diagnostics)} == {0, 1}, (before.text, after.text)
+
+
+@pytest.mark.parametrize("server", ["tsls", "ts7"])
+async def test_the_importers_of_a_moved_folder_are_mended(project, server):
+    files = {"tsconfig.json": TS["tsconfig.json"], "src/old/lib.ts": TS["src/lib.ts"]}
+    async with Asker(project, files | {"src/app.ts": TS["src/app.ts"].replace("./", "./old/")}, server) as mm:
+        assert (await mm.text("move", path="src/old", new_name="src/new")).endswith("no new errors")
+    assert '"./new/lib"' in (project / "src/app.ts").read_text()
 
 
 async def test_a_write_is_seen_in_a_project_that_is_large_enough_to_be_watched(project):

@@ -4,11 +4,16 @@ It knows a toy Python in which a name means the same everywhere, `def NAME` decl
 Each message that it hears is appended to RECORD. HABITS is a JSON object:
 
     lacks            capabilities that it leaves out
+    announces        capabilities that it adds or replaces
+    says             by method, the messages that it sends before it first handles that
+    floods           [message, count]: ahead of its first references it sends these, each with another long $N
     replies          by method, the `result` or `error` to answer with; $ROOT stands for the root's URI
+    live             each message is handled with the habits that the file `habits.json` adds just then
     first_replies    the same, for the first request of each method only
     ignores          methods that it never answers
     exits_on         by method, how many of its starts end when that is asked
-    push             publish diagnostics instead of answering pulls: {"after": seconds, "gate": file, "versioned": bool}
+    push             publish diagnostics instead of answering pulls: {"after": seconds, "gate": file, "versioned": bool,
+                     "repeats": bool}
     sees             "open": only open documents; "one": only the file asked about
     demands          it asks the client for things, and answers nothing until all succeeded
     loses_back_end   in its first run, its child dies while it indexes
@@ -100,6 +105,9 @@ class Server:
 
     def handle(self, message):
         method = message["method"]
+        if HABITS.get("live"):
+            HABITS.update(json.loads(RECORD.with_name("habits.json").read_text()))
+            self.asked.clear()
         if method == "initialize":
             self.root = Path(unquote(urlsplit(message["params"]["rootUri"]).path))
         if self.earlier_starts < HABITS.get("exits_on", {}).get(method, 0):
@@ -107,6 +115,10 @@ class Server:
         if method in HABITS.get("ignores", ()) or (HABITS.get("stubborn") and method in ("shutdown", "exit")):
             return
         replies = HABITS.get("replies", {}) | ({} if method in self.asked else HABITS.get("first_replies", {}))
+        for news in () if method in self.asked else HABITS.get("says", {}).get(method, ()):
+            self.send(**news)
+        if method.endswith("/references") and "floods" in HABITS:
+            self.flood(*HABITS.pop("floods"))
         self.asked.add(method)
         handler = getattr(self, "on_" + method.rpartition("/")[2], lambda params: None)
         reply = replies.get(method) or {"result": handler(message.get("params"))}
@@ -116,13 +128,20 @@ class Server:
             self.progress(kind="begin", title="Loading more projects")
             later("gate", 0, lambda: self.progress(kind="end"))
 
+    def flood(self, message, count):
+        for number in range(count):
+            os.write(2, b"x" * 20_000)
+            self.send(**json.loads(json.dumps(message).replace("$N", f"{number}{'x' * 20_000}")))
+
     def on_initialize(self, params):
         if HABITS.get("stubborn"):
             signal.signal(signal.SIGTERM, signal.SIG_IGN)
             record({"method": "child", "pid": subprocess.Popen(["sleep", "300"]).pid})
         lacks = [*HABITS.get("lacks", ()), *(["diagnostic"] if "push" in HABITS else [])]
         capabilities = {f"{name}Provider": True for name in PROVIDERS.split() if name not in lacks}
-        return {"capabilities": capabilities | {"workspace": {"fileOperations": {"willRename": {"filters": []}}}}}
+        moves = {"fileOperations": {"willRename": {"filters": [{"pattern": {"glob": "**"}}]}}}
+        others = {"textDocumentSync": 1, "executeCommandProvider": {"commands": ["tidy"]}, "workspace": moves}
+        return {"capabilities": capabilities | others | HABITS.get("announces", {})}
 
     def on_initialized(self, params):
         if HABITS.get("demands"):
@@ -157,24 +176,29 @@ class Server:
             params["version"] = document["version"]
         else:
             self.send(method="textDocument/publishDiagnostics", params=params | {"diagnostics": []})
-        later(
-            push.get("gate"),
-            push.get("after", 0),
-            lambda: self.send(method="textDocument/publishDiagnostics", params=params),
-        )
+
+        def publish():
+            self.send(method="textDocument/publishDiagnostics", params=params)
+            if push.get("repeats"):
+                later(None, 0.05, publish)
+
+        later(push.get("gate"), push.get("after", 0), publish)
+
+    def text(self, uri):
+        return self.open[uri] if uri in self.open else Path(unquote(urlsplit(uri).path)).read_text()
 
     def on_diagnostic(self, params):
-        errors = matches(r"\bnope\b", self.open[params["textDocument"]["uri"]])
+        errors = matches(r"\bnope\b", self.text(params["textDocument"]["uri"]))
         return {"kind": "full", "items": [{"range": at, "severity": 1, "message": "nope is unknown"} for at in errors]}
 
     def on_documentSymbol(self, params):
-        text = self.open[params["textDocument"]["uri"]]
+        text = self.text(params["textDocument"]["uri"])
         pairs = zip(re.findall(r"^def (\w+)", text, re.MULTILINE), matches(r"^def (\w+)", text), strict=True)
         return [{"name": name, "kind": 12, "range": at, "selectionRange": at} for name, at in pairs]
 
     def find(self, params, pattern):
         uri, position = params["textDocument"]["uri"], params["position"]
-        words = re.finditer(r"\w+", self.open[uri].split("\n")[position["line"]])
+        words = re.finditer(r"\w+", self.text(uri).split("\n")[position["line"]])
         word = next(m[0] for m in words if m.start() <= position["character"] <= m.end())
         if HABITS.get("sees") == "one" or self.loading:
             texts = {uri: self.open[uri]}

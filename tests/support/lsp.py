@@ -47,6 +47,15 @@ def scripted(project, **habits):
     return {"name": "scripted", "command": sys.executable, "args": arguments, "extensions": [".py"]}
 
 
+def span(line, start, end):
+    """A range of the protocol, on one line."""
+    return {"start": {"line": line, "character": start}, "end": {"line": line, "character": end}}
+
+
+def edit(line, start, end, text="hello"):
+    return {"range": span(line, start, end), "newText": text}
+
+
 def heard(project, method=None):
     """The messages that the scripted servers of this project were sent."""
     record = project.parent / "heard.jsonl"

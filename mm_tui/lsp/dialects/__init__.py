@@ -15,6 +15,8 @@ from mm_tui.lsp.catalogue import Entry
 if TYPE_CHECKING:
     from mm_tui.lsp.connection import Json
     from mm_tui.lsp.server import Server
+    from mm_tui.workspace.project import Project
+    from mm_tui.workspace.sources import Sources
 
 
 class Site(Struct, frozen=True):
@@ -43,6 +45,10 @@ class Dialect:
     def leaves_out(self, site: Site) -> Callable[[Path], bool]:
         """Tells the files in which the server, as the project sets it up, reports nothing whatever they hold."""
         return lambda file: False
+
+    async def is_outdated(self, project: "Project", sources: "Sources") -> bool:
+        """Whether the server must start again to see the disk as it is. Called before each question."""
+        return False
 
     def hear(self, server: "Server", method: str, params: "Json") -> None:
         """Called with each of the server's notifications and requests."""

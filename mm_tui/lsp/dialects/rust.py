@@ -18,6 +18,9 @@ _MAY_USE_MACROS = re.compile(rb"dependencies(\]\s*\w|\.)|\[workspace|proc-macro|
 
 
 class Own(Dialect):
+    _check_token: object = None
+    _checks_done = 0
+
     def configure(self, entry: Entry, site: Site) -> Entry:
         if site.trusted:
             return entry
@@ -29,11 +32,17 @@ class Own(Dialect):
             return replace(entry, weakness="build scripts and procedural macros are not run before mm trust")
         return entry
 
+    def hear(self, server: "Server", method: str, params: "Json") -> None:
+        if method == "$/progress" and params["value"].get("title") == _CHECK:
+            self._check_token = params["token"]
+        elif method == "$/progress" and params["token"] == self._check_token:
+            self._checks_done += params["value"]["kind"] == "end"
+
     async def build(self, server: "Server") -> "dict[str, list[Json]] | None":
         if not server.site.trusted:
             return None
-        runs = server.finished[_CHECK]
+        runs = self._checks_done
         server.notify("rust-analyzer/runFlycheck", {"textDocument": None})
-        await server.until(lambda: server.finished[_CHECK] > runs, f"the outcome of {_CHECK}", is_slow=True)
+        await server.until(lambda: self._checks_done > runs, f"the outcome of {_CHECK}", is_slow=True)
         await server.request("rust-analyzer/analyzerStatus", {})  # it publishes just after the progress ends
         return {path: published.diagnostics for path, published in server.published.items()}
