@@ -12,7 +12,7 @@ from mm_tui.agent.store import stored_conversations
 from mm_tui.api import choice, revisions, wording
 from mm_tui.api.agent import Agent
 from mm_tui.api.replay import as_markdown
-from mm_tui.config.schema import Mode, ProviderName
+from mm_tui.config.schema import Config, Mode, ProviderName
 from mm_tui.tools.read_skill import Skill
 from mm_tui.values.changes import ChangeSet
 from mm_tui.values.errors import MmError
@@ -207,12 +207,20 @@ async def choose_model(agent: Agent, front: Front, argument: str) -> None:
 
 
 async def _downloaded(agent: Agent, front: Front, chosen: choice.Choice) -> bool:
-    from mm_tui.providers.hub import pending_download
-
-    if not (wanted := pending_download(chosen.laid_over(agent.config))):
+    if not (wanted := download_to_offer(chosen.laid_over(agent.config))):
         return True
     options = [Option("no", "not now"), Option("yes", "download", about_download(wanted))]
     return await front.choose(f"Download {wanted.name}?", options) == "yes" and await fetch_model(agent, front, wanted)
+
+
+def download_to_offer(config: Config) -> "Download | None":
+    """Raises `ModelError` if the model could not be run afterwards."""
+    from mm_tui.providers.hub import pending_download
+    from mm_tui.providers.local import server_program
+
+    if wanted := pending_download(config):
+        server_program()
+    return wanted
 
 
 def about_download(wanted: "Download") -> str:

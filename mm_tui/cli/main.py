@@ -71,6 +71,8 @@ def _dispatch(arguments: Namespace) -> int:
         from mm_tui.acp.server import serve as serve_acp
 
         return run(serve_acp(lambda project: settings_of(arguments, project), Path(arguments.dir)))
+    if " " in arguments.dir and not os.path.lexists(arguments.dir):
+        raise UsageError(f"{arguments.dir} is not a folder; to send it as a prompt, put -p before it")
     settings, resume = settings_of(arguments), "" if arguments.latest else arguments.resume or None
     wants_picker = arguments.resume == ""
     if arguments.prompt is not None:

@@ -28,6 +28,12 @@ _LOAD_SECONDS = 600
 _POLL_SECONDS = 0.1
 
 
+def server_program() -> str:
+    if not (program := shutil.which("llama-server")):
+        raise ModelError("llama-server is not on the PATH — install llama.cpp, with brew install llama.cpp, say")
+    return os.path.abspath(program)
+
+
 class LocalModel:
     provider = "local"
 
@@ -80,13 +86,11 @@ class LocalModel:
             return served, warnings
 
     async def _start(self, emit: Emit) -> Endpoint:
-        if not (program := shutil.which("llama-server")):
-            raise ModelError("llama-server is not on the PATH — install llama.cpp, with brew install llama.cpp, say")
-        file, port = self._file(), _free_port()
+        program, file, port = server_program(), self._file(), _free_port()
         await emit(Notice(f"loading {self.name}"))
         # The key keeps out other users of this machine, and web pages.
         endpoint = Endpoint("local", f"http://127.0.0.1:{port}/v1", own_key=os.urandom(16).hex())
-        command = [os.path.abspath(program), "--model", str(file), "--alias", self.name, "--jinja", "--parallel", "1"]
+        command = [program, "--model", str(file), "--alias", self.name, "--jinja", "--parallel", "1"]
         command += ["--host", "127.0.0.1", "--port", str(port)]
         command += ["--ctx-size", str(self._config.context_window or _USUAL_CONTEXT)]
         try:

@@ -53,10 +53,8 @@ class Onboarding:
         return None
 
     async def _offer_download(self) -> None:
-        from mm_tui.providers.hub import pending_download
-
         session = self._session
-        if wanted := pending_download(session.agent.config):
+        if wanted := commands.download_to_offer(session.agent.config):
             offer = Offer(f"Download {wanted.name}?", [commands.about_download(wanted)])
             if await self._is_accepted(offer, "download", "not now; /model asks again"):
                 session.start_turn(commands.fetch_model(session.agent, session, wanted))

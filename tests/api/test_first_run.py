@@ -2,7 +2,9 @@ import pytest
 
 from mm_tui import Agent, ModelError
 from mm_tui.api.choice import Choice
+from mm_tui.api.commands import download_to_offer
 from mm_tui.config.loading import load
+from mm_tui.config.schema import Config
 from mm_tui.providers import discovery
 
 
@@ -29,6 +31,12 @@ async def test_a_model_that_no_server_has_is_answered_with_those_that_there_are(
     async with Agent(load(project, None, {"model": "other"})) as agent:
         with pytest.raises(ModelError, match="they have scripted"):
             await agent.complete("Hi")
+
+
+def test_no_download_is_offered_of_a_model_that_could_not_be_run(monkeypatch, tmp_path):
+    monkeypatch.setenv("PATH", str(tmp_path))
+    with pytest.raises(ModelError, match="llama-server is not on the PATH"):
+        download_to_offer(Config(provider="local"))
 
 
 async def test_a_choice_is_remembered_but_an_agent_file_outranks_it(project, model):

@@ -92,6 +92,7 @@ def test_a_locale_that_lacks_a_character_does_not_end_the_turn(mm, model):
         (["-p", "x", "--config=gone.yaml"], "gone.yaml: No such file"),
         (["-p", "x", "--resume", "nope"], "no stored conversation"),
         (["-p", "x", "nowhere"], "nowhere is not a folder"),
+        (["fix the bug"], "put -p before it"),
     ],
 )
 def test_wrong_usage_gives_status_2(mm, arguments, message):
