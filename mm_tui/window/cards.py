@@ -10,7 +10,7 @@ from mm_tui.values.changes import ChangeSet, Verdict
 from mm_tui.values.events import CallStarted
 from mm_tui.values.results import Changed, Ran, ToolResult
 from mm_tui.values.words import count, without_escapes
-from mm_tui.window.diffs import FileDiff, file_name, line_counts, verdict_rows
+from mm_tui.window.diffs import FileDiff, file_name, further_doubts, line_counts, verdict_rows
 from mm_tui.window.entries import Asking, more_row
 from mm_tui.window.rows import Row, Run, Runs, cells, clean, paragraphs, spread, truncated, wrapped
 from mm_tui.workspace.diff import unified
@@ -182,8 +182,8 @@ class Card(Asking):
             )[:8]
         elif result and result.status == "denied" and not self.was_asked:
             rows += paragraphs(result.text[:500], "warning", width, indent, indent)[:3]
-        for reason in (self.question or result or ToolResult("")).partial[:3]:
-            rows += paragraphs(f"partial: {reason}", "warning", width, indent, indent)[:3]
+        for doubt in further_doubts((self.question or result or ToolResult("")).partial, self.verdict)[:3]:
+            rows += paragraphs(doubt, "warning", width, indent, indent)[:3]
         return rows
 
     def _question_rows(self, width: int, margin: Runs) -> list[Row]:

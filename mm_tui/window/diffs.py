@@ -1,7 +1,7 @@
 """A file's change as lines to draw, for a card and for the review."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 from itertools import accumulate, zip_longest
 from typing import NamedTuple
@@ -130,6 +130,11 @@ def file_name(file: FileChange) -> Runs:
 def line_counts(*files: FileChange) -> Runs:
     added, removed = size(files)
     return [(f"+{added}", "good"), (" ", ""), (f"−{removed}", "bad")] if added or removed else []
+
+
+def further_doubts(reasons: Sequence[str], verdict: Verdict | None) -> list[str]:
+    """The `partial:` lines, less those whose reason the verdict gives already."""
+    return [f"partial: {reason}" for reason in reasons if not (verdict and reason in verdict.unchecked)]
 
 
 def verdict_rows(

@@ -9,7 +9,7 @@ from mm_tui.agent.permissions import Decision, Question
 from mm_tui.tools.reports import verdict_lines
 from mm_tui.values.changes import ChangeSet, Verdict
 from mm_tui.values.words import count
-from mm_tui.window.diffs import line_counts, verdict_rows
+from mm_tui.window.diffs import further_doubts, line_counts, verdict_rows
 from mm_tui.window.draft import Draft
 from mm_tui.window.review_views import DiffView, FileList
 from mm_tui.window.rows import Row, Runs, clean, flowed, rule, spread, wrapped
@@ -186,7 +186,7 @@ class Review(Surface):
         if question or self._verdict:
             rows += verdict_rows(self._verdict, width, (), applied=not question, most=max(0, min(5, spare - 2)))
         if question:
-            doubts = (f"partial: {reason}" for reason in question.partial)
+            doubts = further_doubts(question.partial, self._verdict)
             for text in filter(
                 None, (self._remark, question.caution, *question.remarks, *question.objections, *doubts)
             ):

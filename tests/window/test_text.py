@@ -5,8 +5,8 @@ import re
 from hypothesis import given
 from hypothesis import strategies as st
 
-from mm_tui.values.changes import FileChange
-from mm_tui.window.diffs import FileDiff
+from mm_tui.values.changes import FileChange, Verdict
+from mm_tui.window.diffs import FileDiff, further_doubts
 from mm_tui.window.draft import Draft
 from mm_tui.window.fuzzy import Finder
 from mm_tui.window.highlighting import Code
@@ -143,3 +143,7 @@ def test_fuzzy_finding_puts_the_likely_name_first():
     assert names[finder.find("lsppool", 5)[0]] == "mm/lsp/pool.py"
     assert [names[n] for n in finder.find("POOL", 5)] == [names[1], names[0], names[3], names[2]]
     assert finder.find("[", 5) == []
+
+
+def test_a_doubt_that_the_verdict_gives_is_not_shown_twice():
+    assert further_doubts(["slow", "untrusted"], Verdict(unchecked=("untrusted",))) == ["partial: slow"]
