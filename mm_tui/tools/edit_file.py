@@ -87,7 +87,7 @@ def _matches(path: str, before: str, arguments: EditArguments) -> list[tuple[int
     if not spans:
         raise ToolError(f"old_text is not in {path}, so nothing was changed{_nearest(text, lines)}")
     if len(spans) > 1 and not arguments.replace_all:
-        numbers = [text.position(start)[0] for start, _ in spans[:_PLACES_SHOWN]]
+        numbers = dict.fromkeys(text.position(start)[0] for start, _ in spans[:_PLACES_SHOWN])
         places = "".join(f"\n{path}:{number + 1}  {shorten(text.line(number).strip(), 200)}" for number in numbers)
         raise ToolError(
             f"old_text is in {path} {len(spans)} times, so nothing was changed; add the lines around it, "
