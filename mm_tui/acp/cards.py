@@ -13,7 +13,7 @@ from mm_tui.tools.reports import partial_lines, tally, verdict_lines
 from mm_tui.values.changes import ChangeSet, Verdict
 from mm_tui.values.code import Diagnostic
 from mm_tui.values.events import CallStarted
-from mm_tui.values.results import Changed, Excerpt, Hover, Places, Problems, ToolResult
+from mm_tui.values.results import Changed, Excerpt, Hover, Image, Places, Problems, ToolResult
 from mm_tui.values.words import fenced, printable, without_escapes
 from mm_tui.workspace.diff import hunks
 
@@ -37,6 +37,10 @@ def options(question: Question) -> list[Json]:
     # No answer is remembered for what always asks.
     offered = ("allow_once", "reject_once") if question.caution else names
     return [{"optionId": kind, "name": names[kind], "kind": kind} for kind in offered]
+
+
+def image_block(image: Image) -> dict[str, str]:
+    return {"type": "image", "mimeType": image.media_type, "data": image.base64}
 
 
 @dataclass
@@ -79,6 +83,9 @@ class Card:
         """All that is known, since each update replaces the lists of the one before."""
         words = printable(without_escapes("\n".join(self._lines()).replace("\r\n", "\n")))
         content = [{"type": "content", "content": {"type": "text", "text": fenced(words)}}] if words else []
+        content += [
+            {"type": "content", "content": image_block(it)} for it in (self.result.images if self.result else ())
+        ]
         body: Json = {"toolCallId": self.id, "content": content + self._diffs(), "_meta": self._meta(words)}
         return body | ({"locations": locations} if (locations := self._locations()) else {})
 

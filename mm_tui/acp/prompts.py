@@ -7,10 +7,10 @@ from urllib.parse import urlsplit
 
 from acp import schema
 
-from mm_tui.api.prompts import MAX_IMAGE_BYTES
 from mm_tui.lsp.documents import file_of_uri
 from mm_tui.values.errors import UsageError
 from mm_tui.values.messages import Image
+from mm_tui.values.results import MAX_IMAGE_BYTES
 from mm_tui.values.words import fenced
 from mm_tui.workspace.project import Project
 

@@ -9,7 +9,7 @@ from typing import Any
 from acp import RequestError, schema
 from acp.connection import Connection
 
-from mm_tui.acp.cards import DECISIONS, Card, options
+from mm_tui.acp.cards import DECISIONS, Card, image_block, options
 from mm_tui.acp.files import EditorFiles
 from mm_tui.agent.permissions import Decision, Question
 from mm_tui.api import wording
@@ -131,8 +131,7 @@ class View:
         if prompt.text:
             await self.update("user_message_chunk", _chunk(prompt.text))
         for image in prompt.images:
-            content = {"type": "image", "mimeType": image.media_type, "data": image.base64}
-            await self.update("user_message_chunk", {"content": content})
+            await self.update("user_message_chunk", {"content": image_block(image)})
 
     async def _announce(self, call: events.CallStarted) -> None:
         self._card_count += 1

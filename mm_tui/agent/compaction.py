@@ -30,7 +30,7 @@ class _Enough(Exception):
 
 
 def estimate(message: Message) -> int:
-    images = len(message.images) if isinstance(message, UserMessage) else 0
+    images = 0 if isinstance(message, Reply) else len(message.images)
     return 8 + len(_as_text(message).encode(errors="replace")) // BYTES_PER_TOKEN + images * _TOKENS_PER_IMAGE
 
 

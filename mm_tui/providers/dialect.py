@@ -71,7 +71,7 @@ class Dialect:
         if failure.status not in (200, 400, 422):
             return None
         if "image" in failure.body.lower() and self._leave_out(_earlier_images(request)):
-            return "the server refuses an image, so those of earlier prompts are left out"
+            return "the server refuses an image, so those of tools and those of earlier prompts are left out"
         if failure.status == 200:
             return None
         if re.search(_STALE_REASONING, failure.body, re.IGNORECASE) and self._leave_out(self._own_keepsakes(request)):
@@ -97,4 +97,5 @@ class Dialect:
 
 def _earlier_images(request: Request) -> list[Image]:
     """One that this server refuses would fail every later request. The user can mend only that of the last prompt."""
-    return [image for message in request.messages[:-1] if isinstance(message, UserMessage) for image in message.images]
+    earlier = request.messages[:-1] if isinstance(request.messages[-1], UserMessage) else request.messages
+    return [image for message in earlier if not isinstance(message, Reply) for image in message.images]

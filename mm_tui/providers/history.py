@@ -18,6 +18,7 @@ from mm_tui.values.results import ToolResult
 _NOTHING = "(empty)"
 _ACKNOWLEDGED = "Understood."
 _UNSEEN = "[an image was attached, which this model cannot see]"
+_IMAGES_OF_RESULTS = "[The images of the tool results above; the user did not send them]"
 _IMAGE_STARTS = {"iVBORw0K": "image/png", "/9j/": "image/jpeg", "R0lGOD": "image/gif", "UklGR": "image/webp"}
 _NO_RESULT = ToolResult("error: the call was interrupted", "cancelled")
 
@@ -75,15 +76,22 @@ class Encoder:
     def _encoded(self, messages: Sequence[Message]) -> Iterator[Json]:
         for index, message in enumerate(messages):
             if isinstance(message, UserMessage):
-                if self._preset.roles_alternate and not self._user_may_speak:
-                    yield from self._wire.assistant(Reply(_ACKNOWLEDGED), self._preset)
-                yield self._user(message)
-                self._user_may_speak = False
+                yield from self._users_turn(message)
             elif isinstance(message, Reply):
                 following = takewhile(_is_result, (messages[n] for n in range(index + 1, len(messages))))
                 results = {m.call_id: m.result for m in following if isinstance(m, ToolMessage)}
                 yield from self._exchange(message, [results.get(call.id, _NO_RESULT) for call in message.calls])
                 self._user_may_speak = not message.calls
+                # Chat completions has no place for them in a result, and every protocol has one here.
+                images = [image for result in results.values() for image in result.images]
+                if images:
+                    yield from self._users_turn(UserMessage(_IMAGES_OF_RESULTS, tuple(images)))
+
+    def _users_turn(self, message: UserMessage) -> Iterator[Json]:
+        if self._preset.roles_alternate and not self._user_may_speak:
+            yield from self._wire.assistant(Reply(_ACKNOWLEDGED), self._preset)
+        yield self._user(message)
+        self._user_may_speak = False
 
     def _user(self, message: UserMessage) -> Json:
         sees = self._preset.sees_images

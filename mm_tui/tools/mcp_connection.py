@@ -9,15 +9,16 @@ from typing import Any, TypeVar
 
 import anyio
 from mcp import Client, ConnectionClosedError, MCPError, types
+from msgspec.structs import replace
 
 from mm_tui.config.schema import McpServerConfig
 from mm_tui.tools.base import Progress
-from mm_tui.tools.mcp_results import result_text
+from mm_tui.tools.mcp_results import plain_content
 from mm_tui.tools.mcp_schemas import Json, portable
 from mm_tui.tools.mcp_transports import OverHttp, OverStdio
 from mm_tui.values.errors import ToolError
 from mm_tui.values.messages import ToolSpec
-from mm_tui.values.results import ToolResult, failure
+from mm_tui.values.results import Image, ToolResult, failure
 from mm_tui.values.version import VERSION
 from mm_tui.values.words import encodable, shorten
 from mm_tui.workspace.workspace import Workspace
@@ -66,7 +67,8 @@ class Connection:
         fields = json.loads(encodable(json.dumps(fields, ensure_ascii=False)))
         result = await self._ask(lambda client: client.call_tool(tool, fields, None, show), self._timeout)
         text = "".join(part.text for part in result.content if isinstance(part, types.TextContent))
-        return failure(text) if result.is_error else ToolResult(text)
+        images = (Image(part.mime_type, part.data) for part in result.content if isinstance(part, types.ImageContent))
+        return replace(failure(text) if result.is_error else ToolResult(text), images=tuple(images))
 
     async def close(self) -> None:
         self._ending.cancel()
@@ -175,6 +177,5 @@ async def _read_leniently(message: Any, send: Callable[[Any], Awaitable[Json]]) 
         ]
         return answer | {"tools": tools}
     if message.method == "tools/call" and answer.get("resultType") != "input_required":
-        content = [{"type": "text", "text": result_text(answer)}]
-        return {"resultType": "complete", "content": content, "isError": bool(answer.get("isError"))}
+        return {"resultType": "complete", "content": plain_content(answer), "isError": bool(answer.get("isError"))}
     return answer

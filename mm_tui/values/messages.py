@@ -4,14 +4,10 @@ from typing import Any, Literal
 
 from msgspec import Struct
 
+from mm_tui.values.results import Image as Image
 from mm_tui.values.results import ToolResult
 
 StopReason = Literal["end_turn", "max_tokens", "max_turn_requests", "refusal", "cancelled"]
-
-
-class Image(Struct, frozen=True):
-    media_type: str
-    base64: str
 
 
 class ToolCall(Struct, frozen=True, omit_defaults=True):
@@ -56,6 +52,10 @@ class Reply(_Message, frozen=True, tag="assistant"):
 class ToolMessage(_Message, frozen=True, tag="tool"):
     call_id: str
     result: ToolResult
+
+    @property
+    def images(self) -> tuple[Image, ...]:
+        return self.result.images
 
 
 Message = UserMessage | Reply | ToolMessage

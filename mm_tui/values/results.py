@@ -11,6 +11,14 @@ ToolKind = Literal["read", "search", "edit", "execute", "other"]
 Status = Literal["done", "failed", "denied", "cancelled"]
 
 
+MAX_IMAGE_BYTES = 5_000_000
+
+
+class Image(Struct, frozen=True):
+    media_type: str
+    base64: str
+
+
 class _Data(Struct, frozen=True, tag=str.lower, omit_defaults=True):
     pass
 
@@ -69,6 +77,7 @@ class ToolResult(Struct, frozen=True, omit_defaults=True):
     partial: tuple[str, ...] = ()
     """Why the answer may be incomplete. The text says so too."""
     verdict: Verdict | None = None
+    images: tuple[Image, ...] = ()
 
 
 def failure(reason: object) -> ToolResult:

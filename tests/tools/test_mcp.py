@@ -13,7 +13,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from mm_tui.tools import mcp
-from mm_tui.tools.mcp_results import result_text
+from mm_tui.tools.mcp_results import plain_content
 from mm_tui.tools.mcp_schemas import portable
 from mm_tui.values.events import CallOutput
 from tests.support.agents import is_alive, until
@@ -141,7 +141,7 @@ async def test_the_reference_server(converse):
     server = {"command": "mcp-server-everything", "args": ["stdio"]}
     talk = converse(rules={"allow": ["mcp__all__*"]}, mcpServers={"all": server})
     total, image = await talk.results(call("mcp__all__get-sum", a=2, b=3), call("mcp__all__get-tiny-image"))
-    assert ("5" in total.text, "[image left out" in image.text, talk.questions) == (True, True, [])
+    assert ("5" in total.text, len(image.images) == 1, talk.questions) == (True, True, [])
 
 
 async def test_a_server_that_crashes_or_floods_costs_one_call(converse):
@@ -337,7 +337,7 @@ def test_whatever_a_server_sends_is_a_schema_and_a_result(value):
     schema = portable(value)
     assert schema["type"] == "object" and not schema.keys() & {"anyOf", "oneOf", "allOf", "$ref"}
     assert all(isinstance(field, dict) for field in schema["properties"].values())
-    assert result_text(value)
+    assert plain_content(value)[0]["text"]
 
 
 def said(text, **more):
@@ -399,3 +399,25 @@ async def test_an_error_costs_the_call_and_not_the_server(odd, answer, words):
 async def test_what_a_server_asks_of_mm_is_declined_and_the_call_goes_on(odd, method, params):
     order = f"answer = text(ask({method!r}, {params})['error']['message'])"
     assert (await odd().result(call("mcp__odd__do", run=order))).text.endswith("not supported")
+
+
+PICTURE = {"type": "image", "mimeType": "image/png", "data": "iVBORw0K"}
+
+
+async def test_an_image_reaches_the_model_and_is_stored(odd, converse, model):
+    talk = odd()
+    parts = [PICTURE, PICTURE | {"mimeType": "image/svg+xml"}, PICTURE | {"data": "A"}]
+    result = await talk.result(call("mcp__odd__do", answer={"result": {"content": parts}}))
+    assert result.text.startswith("[image 1]\n[image left out") and len(result.images) == 1
+    await talk.agent.close()
+    await converse(resume="").turn()
+    for request in model.requests[1:]:
+        told, shown = request["messages"][3:5]
+        assert told["role"] == "tool" and shown["content"][0]["image_url"]["url"] == "data:image/png;base64,iVBORw0K"
+
+
+@pytest.mark.parametrize("refusal", ["image input is not supported", "could not process image"])
+async def test_an_image_that_the_model_refuses_does_not_end_the_turn(odd, model, refusal):
+    shot = call("mcp__odd__do", answer={"result": {"content": [PICTURE]}})
+    assert (await odd().turn(shot, status(400, {"error": {"message": refusal}}))).text == "Done"
+    assert "cannot see" in model.requests[-1]["messages"][-1]["content"]
