@@ -2,7 +2,7 @@
 
 import asyncio
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Awaitable, Callable, Sequence
 
 from msgspec import Struct, field
 
@@ -28,7 +28,8 @@ class _Rambling(Exception):
 class Turn(Struct, kw_only=True):
     model: Model
     system: str
-    tools: Sequence[ToolSpec]
+    tools: Callable[[], Awaitable[Sequence[ToolSpec]]]
+    """Asked before each request, since a call can change those of an MCP server."""
     history: History
     compactor: Compactor
     runner: CallRunner
@@ -119,7 +120,7 @@ class Turn(Struct, kw_only=True):
         while True:
             try:
                 return await self.model.reply(
-                    Request(self.system, self.history.whole_messages(), self.tools), self._hear
+                    Request(self.system, self.history.whole_messages(), await self.tools()), self._hear
                 )
             except ContextOverflow:
                 if not await self.compactor.after_overflow(self.audience.emit):

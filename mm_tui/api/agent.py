@@ -29,7 +29,7 @@ from mm_tui.providers.models import open_model
 from mm_tui.tools.base import Progress
 from mm_tui.values.errors import MmError
 from mm_tui.values.events import Emit, Event, Notice, Recap, TurnEnded, ignore
-from mm_tui.values.messages import Image, ToolCall, UserMessage
+from mm_tui.values.messages import Image, ToolCall, ToolSpec, UserMessage
 from mm_tui.values.results import Changed, Ran, ToolResult
 
 MAX_DEPTH = 2
@@ -188,8 +188,13 @@ class Agent:
     async def _run_turn(self, message: UserMessage, emit: Emit) -> TurnEnded:
         parts, self._turn_emit = self.parts, emit
         model = self.model or await self.find_model(emit)
-        for warning in await parts.add_mcp_tools():
-            await emit(Notice(warning, "warning"))
+
+        async def current_tools(*, retry: bool = False) -> list[ToolSpec]:
+            for warning in await parts.add_mcp_tools(retry=retry):
+                await emit(Notice(warning, "warning"))
+            return parts.specs
+
+        await current_tools(retry=True)
         if not self._has_begun:
             self._has_begun = True
             self.history.notes.append((await parts.hooks.run("SessionStart", emit)).output)
@@ -199,7 +204,7 @@ class Agent:
         turn = Turn(
             model=model,
             system=parts.system,
-            tools=parts.specs,
+            tools=current_tools,
             history=self.history,
             compactor=Compactor(self.history, model, parts.overhead),
             runner=parts.runner,

@@ -119,12 +119,14 @@ class Parts:
 
             self._mcp_servers = McpServers(self._config.mcp_servers, self.context)
 
-    async def add_mcp_tools(self) -> list[str]:
+    async def add_mcp_tools(self, *, retry: bool = True) -> list[str]:
         """Of the servers that have come up. Gives warnings about the others."""
         self.start_mcp_servers()
         warnings: list[str] = []
         if self._mcp_servers:
-            self.add_tools(await self._mcp_servers.arrivals(warnings))
+            self.add_tools(await self._mcp_servers.arrivals(warnings, retry=retry))
+            if [name for name in self._mcp_servers.withdrawn() if self.tools.pop(name, None)]:
+                self.specs = [tool.spec() for tool in self.tools.values()]
         return [without_keys(warning, self.secrets) for warning in warnings]
 
     async def close(self) -> None:

@@ -36,15 +36,16 @@ class McpServer:
         self._connection: Connection | None = None
         self._one_at_a_time = asyncio.Lock()
         self.tools: dict[str, ToolSpec] = {}
-        self._is_outdated = True
+        self._is_outdated, self._may_come_up = True, False
         self.listing: asyncio.Task[None] | None = None
         """Until its outcome is taken."""
         self.list_if_outdated()
 
-    def list_if_outdated(self) -> "asyncio.Task[None] | None":
-        if self.listing or not self._is_outdated:
+    def list_if_outdated(self, *, retry: bool = False) -> "asyncio.Task[None] | None":
+        if self.listing or not (self._is_outdated or (retry and self._may_come_up)):
             return None
-        self._is_outdated, self.listing = False, asyncio.create_task(self._list())
+        self._is_outdated = self._may_come_up = False
+        self.listing = asyncio.create_task(self._list())
         return self.listing
 
     async def call(self, tool: str, fields: dict[str, Any], progress: Progress) -> ToolResult:
@@ -60,7 +61,7 @@ class McpServer:
         try:
             self.tools = {tool.name: tool for tool in await self._ask(lambda connection: connection.tools())}
         except ToolError:
-            self._is_outdated = bool(self._config.url)  # someone may yet start it
+            self._is_outdated, self._may_come_up = False, bool(self._config.url)  # someone may yet start it
             if not self.tools:
                 await self._disconnect()
             raise
@@ -132,8 +133,6 @@ class McpTool(Tool[Any]):
         return " ".join(f"{key}={value}" for key, value in arguments.items())
 
     async def prepare(self, arguments: dict[str, Any], staged: Staged) -> Action:
-        if self._offered.name not in self._server.tools:
-            raise ToolError(f"{self._server.title} no longer has this tool")
         keys = {name: key for key, name in self._field_names.items()}
         fields = {keys.get(name, name): value for name, value in arguments.items()}
         return Action("execute", lambda progress: self._server.call(self._offered.name, fields, progress))
@@ -149,9 +148,9 @@ class McpServers:
         self._names: dict[tuple[str, str], str] = {}
         self._complaints: dict[str, str] = {}
 
-    async def arrivals(self, warnings: list[str]) -> list[McpTool]:
+    async def arrivals(self, warnings: list[str], *, retry: bool) -> list[McpTool]:
         """The tools that were listed since the last time. No server is waited for twice over one listing."""
-        listings = [server.list_if_outdated() if self._has_waited else server.listing for server in self._servers]
+        listings = [it.list_if_outdated(retry=retry) if self._has_waited else it.listing for it in self._servers]
         if any(listings):
             await asyncio.wait(filter(None, listings), timeout=LATER_WAIT if self._has_waited else FIRST_WAIT)
         tools = []
@@ -170,6 +169,11 @@ class McpServers:
                 warnings.append(f"{server.title} is still starting — its tools join a later turn")
         self._has_waited = True
         return tools
+
+    def withdrawn(self) -> list[str]:
+        """The names of the tools that their servers no longer have."""
+        offered = {(server.name, tool) for server in self._servers for tool in server.tools}
+        return [name for tool, name in self._names.items() if tool not in offered]
 
     def _tools_of(self, server: McpServer) -> list[McpTool]:
         # Of `a.b` and `a_b`, the second keeps its name.

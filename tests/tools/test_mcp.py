@@ -264,9 +264,9 @@ async def test_tools_that_change_are_listed_again(project, odd, model):
     talk = odd({"first": page("do", "old")})
     await talk.turn()
     (project / "pages.json").write_text(json.dumps({"first": page("do", "new")}))
-    await talk.result(call("mcp__odd__do", run="send(method='notifications/tools/list_changed')"))
-    new, old = await talk.results(call("mcp__odd__new"), call("mcp__odd__old"))
-    assert (new.text, old.status) == ("new {}", "failed")
+    change = "send(method='notifications/tools/list_changed'); ask('ping', {})"
+    await talk.turn(call("mcp__odd__do", run=change), call("mcp__odd__new"))
+    assert (list(offered(model)), model.requests[-1]["messages"][-1]["content"]) == (["do", "new"], "new {}")
 
 
 async def test_a_stateless_server_is_listened_to_for_changes(converse, model):
