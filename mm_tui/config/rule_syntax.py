@@ -28,7 +28,7 @@ def parse_rule(rule: str) -> tuple[Subject, str]:
         raise ValueError(f'{rule!r} is not a rule; write tool or tool(pattern) in quotes, as in "bash(git status*)"')
     tool, pattern = parts[1].lower(), (parts[2] or "").strip()
     if not pattern:
-        return "tool", tool
+        return "tool", tool.replace(".", "_")  # as an MCP tool is offered
     if tool not in _SUBJECTS:
         raise ValueError(f"only {', '.join(_SUBJECTS)} take a pattern, not {parts[1]}{did_you_mean(tool, _SUBJECTS)}")
     if _runs_into_another(pattern):

@@ -287,6 +287,12 @@ async def test_names_that_collide_or_are_too_long_do_not_depend_on_the_order(odd
     assert [result.text for result in await talk.results(*map(call, given_names))] == [f"{n} {{}}" for n in names]
 
 
+async def test_a_rule_may_name_a_tool_as_its_server_does(project, converse):
+    (project / "pages.json").write_text(json.dumps({"first": page("math.add")}))
+    talk = converse(permissions="allow", mcpServers={"odd": ODD}, rules={"deny": ["mcp__odd__math.add"]})
+    assert (await talk.result(call("mcp__odd__math_add"))).status == "denied"
+
+
 async def test_fields_that_a_provider_would_refuse_get_other_names_on_the_way(odd, model):
     schema = {"properties": {"$top": True, "_top": {}, "ids[]": {"type": "array"}}, "required": ["ids[]"]}
     talk = odd({"first": page({"name": "do", "inputSchema": schema})})
