@@ -78,7 +78,9 @@ class Prober:
     async def _llamacpp(self, model: str) -> Facts:
         props = await self._page(f"{self._endpoint.root}/props?model={quote(model, safe='')}")
         size = _size(dig(props, "default_generation_settings", "n_ctx"))
-        return Facts(size, takes_tools=dig(props, "chat_template_caps", "supports_tools") is not False)
+        # Some templates list the tools and leave out the calls, so that the model never sees what it has asked.
+        abilities = [dig(props, "chat_template_caps", name) for name in ("supports_tools", "supports_tool_calls")]
+        return Facts(size, takes_tools=False not in abilities)
 
     async def _ollama(self, model: str) -> Facts:
         """The size in force is known once the model is loaded. `model_info` has only the size it was trained on."""

@@ -72,10 +72,10 @@ async def test_a_broken_list_does_not_stop_a_named_model(server, connect):
     assert (await ask(connect(context_window=None))).text == "Done"
 
 
-@pytest.fixture
-def toolless(server):
+@pytest.fixture(params=["supports_tools", "supports_tool_calls"])
+def toolless(server, request):
     props = json.loads((RECORDED / "llamacpp-props.json").read_text())
-    server.pages["/props"] = props | {"chat_template_caps": {"supports_tools": False}}
+    server.pages["/props"] = props | {"chat_template_caps": {request.param: False}}
 
 
 async def test_template_without_tools(toolless, server, connect):
