@@ -9,7 +9,7 @@ from mm_tui.agent.store import to_json
 from mm_tui.api.agent import Agent
 from mm_tui.api.lsp_service import ask_service, open_service
 from mm_tui.config.loading import Settings
-from mm_tui.tools.lsp import LspArguments
+from mm_tui.tools.lsp import LspArguments, action_named
 from mm_tui.values.errors import UsageError
 from mm_tui.values.messages import ToolCall
 from mm_tui.values.results import Problems
@@ -27,6 +27,8 @@ async def run(settings: Settings, arguments: Namespace) -> int:
                 raise UsageError(
                     job.result.text.removeprefix("error: ").partition(". Use {")[0] + "; see mm lsp --help"
                 )
+            if lack := _lack_in(job.arguments):
+                raise UsageError(f"mm lsp {job.arguments.action} needs {lack}; see mm lsp --help")
         result = await ask_service(agent, fields, for_a_person=True)
         text = printable(result.text) if sys.stdout.isatty() else result.text
         print(to_json(result).decode() if arguments.json else text, flush=True)
@@ -34,9 +36,18 @@ async def run(settings: Settings, arguments: Namespace) -> int:
     return int(result.status != "done" or bool(result.partial) or any(p.severity == "error" for p in problems))
 
 
+def _lack_in(call: LspArguments) -> str | None:
+    if call.action in ("move", "code_actions", "symbols"):
+        lack = None if call.path or (call.symbol and call.action != "move") else "a path"
+    else:
+        is_pointed = call.symbol or (call.path and call.line and call.column) or call.action == "diagnostics"
+        lack = None if is_pointed else "a symbol, or a place as PATH:LINE:COLUMN"
+    return lack or ("the new name" if call.action in ("rename", "move") and not call.new_name else None)
+
+
 def _fields(agent: Agent, arguments: Namespace) -> dict[str, Any]:
     given = {name: value for name in LspArguments.__struct_fields__ if (value := getattr(arguments, name)) is not None}
-    action, words = arguments.action, list(arguments.words)
+    action, words = action_named(arguments.action), list(arguments.words)
     slots = {"rename": ["symbol", "new_name"], "move": ["path", "new_name"], "code_actions": ["line"]}.get(
         action, ["symbol"]
     )
@@ -54,6 +65,8 @@ def _fields(agent: Agent, arguments: Namespace) -> dict[str, Any]:
             slots = slots[1:]  # a position needs no name
     if len(words) > len(slots):
         raise UsageError(f"mm lsp {action} does not know what to do with {words[-1]}; see mm lsp --help")
+    if slots == ["line"] and words and not words[0].isdigit():
+        raise UsageError(f"mm lsp {action} needs a line number, not {words[0]}; see mm lsp --help")
     return given | dict(zip(slots, words, strict=False))
 
 

@@ -72,7 +72,7 @@ class Entry(Options, frozen=True, kw_only=True):
     """Imports name folders, so a file that stays in its folder moves freely."""
     announce_moves: bool = True
     idle_commands: tuple[str, ...] = ()
-    """Commands that come with a code action's edit, and add nothing to it."""
+    """Commands of code actions that change no file: they open a browser, or install packages."""
     helper: str = ""
     """The entry that is asked what this one cannot answer."""
     neighbours: tuple[str, ...] = ()

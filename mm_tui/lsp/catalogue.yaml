@@ -41,6 +41,8 @@
   workspaceMarkers: [go.work]
   alsoReads: [go.sum, modules.txt, "*.[chs]"]
   dialect: gopls
+  idleCommands:
+    [gopls.assembly, gopls.client_open_url, gopls.doc, gopls.free_symbols, gopls.gc_details, gopls.split_package]
   install: go install golang.org/x/tools/gopls@latest
   needs: [go]
   importsFolders: true

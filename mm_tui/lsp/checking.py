@@ -4,9 +4,10 @@ from collections import defaultdict
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass
 
-from mm_tui.lsp.dependents import dependents, module_name
+from mm_tui.lsp.dependents import dependents
 from mm_tui.lsp.inquiry import Inquiry
 from mm_tui.lsp.problems import diagnose
+from mm_tui.lsp.syntax import module_name
 from mm_tui.values.changes import ChangeSet, FileChange, Verdict
 from mm_tui.values.code import Diagnostic
 from mm_tui.values.errors import ToolError

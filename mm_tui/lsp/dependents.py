@@ -5,7 +5,7 @@ import re
 from mm_tui.lsp.connection import Refusal
 from mm_tui.lsp.inquiry import Inquiry
 from mm_tui.lsp.outline import CALLABLE_KINDS, enclosing, outline
-from mm_tui.lsp.syntax import syntax_of
+from mm_tui.lsp.syntax import module_name, syntax_of
 from mm_tui.lsp.uses import references
 from mm_tui.values.changes import FileChange
 from mm_tui.values.code import Symbol
@@ -20,13 +20,6 @@ _DECLARED = re.compile(r"^(?:\w+ )*(?:def|class|func|function|fn|type|interface|
 _ALIAS = re.compile(r"\s+as\s+(\w+)")
 # What stands ahead of a name on a line that derives a type from it, or merely gives it another name.
 _DERIVING = re.compile(r"(?:\w+ )*(?:class|interface|type|struct|trait|using) (\w+)[^{]*|(?:\w+ )*(\w+) = [\w.]*")
-
-
-def module_name(path: str) -> str:
-    """A word that stands in the imports of the file."""
-    *folders, name = path.split("/")
-    stem = name.partition(".")[0]
-    return folders[-1] if stem in ("__init__", "index", "mod") and folders else stem or name
 
 
 async def dependents(inquiry: Inquiry, file: FileChange, *, has_outline: bool) -> set[str]:

@@ -50,21 +50,24 @@ class Draft:
                 if "kind" in step:
                     self._operate(step)
                 else:
-                    self._edit(step["textDocument"], step["edits"])
+                    self._read_edits(step["textDocument"], step["edits"])
         except (LookupError, TypeError, AttributeError):
             raise ServerError("the server's edit could not be read, so nothing was changed") from None
         return self
 
+    def edit(self, path: str, edits: tuple[Edit, ...]) -> None:
+        self._take(FileChange(path, text := self._text(path), edited(text or "", edits), edits=edits))
+
     def move(self, old: str, new: str) -> None:
         """Move a file, or every file in a folder."""
-        if not (paths := self.files_at(old)):
+        if not (paths := self._files_at(old)):
             raise ServerError(f"the server wants to move {old}, which does not exist")
         for path in paths:
-            if self.files_at(target := new + path.removeprefix(old)):
+            if self._files_at(target := new + path.removeprefix(old)):
                 raise ToolError(f"{target} already exists, so nothing was changed")
             self._take(FileChange(path, text := self._text(path), text, target))
 
-    def files_at(self, path: str) -> list[str]:
+    def _files_at(self, path: str) -> list[str]:
         """The file, or the files in the folder."""
         project = self._shelf.project
         found = {path} if not os.path.isdir(project.file(path)) else set()
@@ -100,7 +103,7 @@ class Draft:
         kind, options = step["kind"], step.get("options") or {}
         path = self._path(step["newUri" if kind == "rename" else "uri"])
         if kind == "delete":
-            if not (present := self.files_at(path)) and not options.get("ignoreIfNotExists"):
+            if not (present := self._files_at(path)) and not options.get("ignoreIfNotExists"):
                 raise ServerError(f"the server wants to delete {path}, which does not exist")
             if present not in ([], [path]) and not options.get("recursive"):
                 raise ServerError(f"the server wants to delete {path}, a folder that is not empty")
@@ -110,8 +113,8 @@ class Draft:
         if (old := self._path(step["oldUri"]) if kind == "rename" else None) == path:
             return None
         if options.get("overwrite"):
-            self._delete(self.files_at(path))
-        elif options.get("ignoreIfExists") and self.files_at(path):
+            self._delete(self._files_at(path))
+        elif options.get("ignoreIfExists") and self._files_at(path):
             return None
         if old:
             return self.move(old, path)
@@ -123,7 +126,7 @@ class Draft:
         for path in paths:
             self._take(FileChange(path, self._text(path), None))
 
-    def _edit(self, document: Json, items: list[Json]) -> None:
+    def _read_edits(self, document: Json, items: list[Json]) -> None:
         if (text := self._text(path := self._path(document["uri"]))) is None:
             raise ServerError(f"the server wants to change {path}, which does not exist")
         if 0 < (document.get("version") or 0) < (self._version_of(path) or 0):  # to gopls, 0 is the disk's text
@@ -131,8 +134,7 @@ class Draft:
         known = None if path in self._texts else self._shelf.source(path)
         source = known or Source(path, text)
         whole = ordered(path, (Edit(*source.span_of(item["range"])[1:], item["newText"]) for item in items))
-        edits = tuple(piece for edit in whole for piece in _faithful(source, edit))
-        self._take(FileChange(path, text, edited(text, edits), edits=edits))
+        self.edit(path, tuple(piece for edit in whole for piece in _faithful(source, edit)))
 
     def _take(self, step: FileChange) -> None:
         self._steps.append(step)

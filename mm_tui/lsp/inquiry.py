@@ -8,7 +8,7 @@ from typing import TypeVar
 
 from mm_tui.lsp.capabilities import lookup
 from mm_tui.lsp.catalogue import Entry, built_in, extension
-from mm_tui.lsp.connection import Json
+from mm_tui.lsp.connection import Json, Refusal
 from mm_tui.lsp.diagnostics import raw_diagnostics
 from mm_tui.lsp.documents import file_of_uri
 from mm_tui.lsp.pool import Key, Pool
@@ -193,6 +193,13 @@ class Inquiry:
 
     async def definitions(self, span: Span) -> list[Span]:
         return await self.places(span, "textDocument/definition")
+
+    async def leads(self, span: Span) -> list[Span]:
+        """Its definitions, where a refusal counts as none."""
+        try:
+            return await self.definitions(span)
+        except Refusal:
+            return []
 
     def span_of(self, item: Json) -> Span | None:
         """Read a Location, a LocationLink or a hierarchy item. One odd item must not lose the answer."""

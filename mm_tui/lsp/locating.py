@@ -9,6 +9,7 @@ from mm_tui.lsp.inquiry import Inquiry, each
 from mm_tui.lsp.outline import CALLABLE_KINDS, enclosing, name_parts, outline
 from mm_tui.lsp.python import twins_of
 from mm_tui.lsp.source import Span
+from mm_tui.lsp.syntax import module_name
 from mm_tui.values.code import Symbol
 from mm_tui.values.errors import ServerError, ToolError
 from mm_tui.values.words import did_you_mean
@@ -42,6 +43,13 @@ class Target:
     def label(self) -> str:
         return self.symbol.full_name if self.symbol else self.name
 
+    @property
+    def distinct_label(self) -> str:
+        """What to ask for in order to get this one of several."""
+        module = module_name(self.anchor.path)
+        is_top_level = self.symbol and not self.symbol.container and module.isidentifier()
+        return f"{module}.{self.name}" if is_top_level else self.label
+
     def is_declared_at(self, span: Span) -> bool:
         return any(span.holds(own) or own.holds(span) for own in self.declarations)
 
@@ -58,7 +66,11 @@ async def locate(
     else:
         spans = await _by_name(inquiry, name, containers, path)
         if line:
-            spans = [span for span in spans if inquiry.location(span).line == line] or spans
+            others = (
+                [] if containers else [span for some in (await _hits(inquiry, name, None)).values() for span in some]
+            )
+            on_line = ([s for s in some if inquiry.location(s).line == line] for some in (spans, others))
+            spans = next(filter(None, on_line), spans)
     targets = await _group(inquiry, spans)
     return [target for target in targets if not target.local] or targets
 
@@ -74,18 +86,21 @@ def _on_line(inquiry: Inquiry, path: str, line: int, column: int | None, name: s
         raise ToolError(f"no name at {path}:{line}:{column}" if column else "give symbol or column together with line")
     lines = {span: source.position(span.start)[0] + 1 for span in source.in_code(name)}
     if spans := [span for span, number in lines.items() if number == line]:
-        return _without_keywords(inquiry, spans)
+        return [span for span in spans if not source.is_keyword(span)] or spans
     closest = sorted(sorted(set(lines.values()), key=lambda number: abs(number - line))[:5])
     hint = f"; it is on line {', '.join(map(str, closest))}" if closest else ""
     raise ToolError(f"{name} is not in the code on line {line} of {path}{hint}")
 
 
+async def _hits(inquiry: Inquiry, name: str, path: str | None) -> dict[str, list[Span]]:
+    if not path:
+        return {path: spans for path, spans in (await inquiry.in_code(name)).items() if inquiry.pool.may_read(path)}
+    await inquiry.server(path)
+    return {path: spans} if (spans := inquiry.source(path).in_code(name)) else {}
+
+
 async def _by_name(inquiry: Inquiry, name: str, containers: list[str], path: str | None) -> list[Span]:
-    if path:
-        await inquiry.server(path)
-        hits = {path: spans} if (spans := inquiry.source(path).in_code(name)) else {}
-    else:
-        hits = {path: spans for path, spans in (await inquiry.in_code(name)).items() if inquiry.pool.may_read(path)}
+    hits = await _hits(inquiry, name, path)
     if not hits:
         raise ToolError(await _not_found(inquiry, name, path))
 
@@ -101,17 +116,13 @@ async def _by_name(inquiry: Inquiry, name: str, containers: list[str], path: str
     uses = [inquiry.source(s.location.path).span_at(s.location) for s in fitting]
     for spans in hits.values():
         uses += [span for span in spans if not containers or _is_qualified_by(inquiry, span, containers[-1])]
+    uses = [span for span in uses if not inquiry.source(span.path).is_keyword(span)]
     if not uses:
         others = ", ".join(sorted({symbol.full_name for symbol in declared})[:8])
-        raise ToolError(f"no symbol named {'.'.join(containers)}.{name}" + (f"; there is {others}" if others else ""))
-    uses = _without_keywords(inquiry, uses)
+        raise ToolError(f"no symbol named {'.'.join([*containers, name])}" + (f"; there is {others}" if others else ""))
     if len(uses) > MAX_PROBES:
         inquiry.doubt(f"{name} is declared nowhere, and only {MAX_PROBES} of its {len(uses)} uses were followed")
     return uses[:MAX_PROBES]
-
-
-def _without_keywords(inquiry: Inquiry, spans: list[Span]) -> list[Span]:
-    return [span for span in spans if not inquiry.source(span.path).is_keyword(span)] or spans
 
 
 def _fits(symbol: Symbol, containers: list[str]) -> bool:
@@ -143,10 +154,8 @@ async def _declared_in(inquiry: Inquiry, paths: list[str], name: str) -> list[Sy
     failures: list[ServerError] = []
 
     async def symbols(path: str) -> list[Symbol]:
-        try:
-            return [symbol for symbol in await outline(inquiry, path) if symbol.name == name]
-        except Refusal:
-            return []  # the uses will lead to the declaration
+        try:  # where the outline is refused, the uses will lead to the declaration
+            return [symbol for symbol in await _outline_if_any(inquiry, path) if symbol.name == name]
         except ServerError as error:
             failures.append(error)
             return []
@@ -165,10 +174,7 @@ async def _group(inquiry: Inquiry, spans: list[Span]) -> list[Target]:
     """Places that lead to a common declaration are one symbol: overloads, an import, a prototype."""
 
     async def lead(span: Span) -> list[Span]:
-        try:
-            places = [narrowed(inquiry, place, _spelling(inquiry, span)) for place in await inquiry.definitions(span)]
-        except Refusal:
-            return []
+        places = [narrowed(inquiry, place, _spelling(inquiry, span)) for place in await inquiry.leads(span)]
         return [span if await _is_relative(inquiry, span, place) else place for place in places]
 
     groups: list[tuple[list[Span], set[Span]]] = []
@@ -288,5 +294,5 @@ def only_one(inquiry: Inquiry, targets: list[Target], mend: str) -> Target:
     """A change never guesses which symbol is meant."""
     if len(targets) == 1:
         return targets[0]
-    lines = [f"{inquiry.location(target.anchor)}  {target.label}" for target in targets[:40]]
+    lines = [f"{inquiry.location(target.anchor)}  {target.distinct_label}" for target in targets[:40]]
     raise ToolError("\n".join([f"{len(targets)} different symbols are named {targets[0].name}; {mend}:", *lines]))

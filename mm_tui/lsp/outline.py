@@ -89,7 +89,7 @@ def _symbol(source: Source, item: Json, parent: Symbol | None, container: str) -
     whole = source.span_of(item.get("range"))
     named = source.span_of(item.get("selectionRange") or item["range"])
     *outer, name = name_parts(item["name"]) or [item["name"]]
-    if _IMPL.match(item["name"]) or " " in name:
+    if _IMPL.match(item["name"]) or " " in name or item["name"].endswith(") callback"):  # as TypeScript names one
         outer, name = [], item["name"]
     elif source.spelling(named) != name:  # it may begin at a comment or an annotation
         places = source.in_code(name)

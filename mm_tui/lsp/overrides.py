@@ -110,11 +110,7 @@ class _Bases:
         if owner not in self._known:
             found = self._known[owner] = set()
             for name in self._names_in_header(owner):
-                try:
-                    places = await self._inquiry.definitions(name)
-                except Refusal:
-                    continue
-                for base in places:
+                for base in await self._inquiry.leads(name):
                     found |= {base, *await self.of(base)}
         return self._known[owner]
 

@@ -1,37 +1,31 @@
 """A rename that proves itself: it reaches every use, and afterwards each of them means the same symbol."""
 
-import asyncio
 import dataclasses
 import re
-from bisect import bisect_right
 from collections import defaultdict
 from contextlib import suppress
-from itertools import accumulate
 
 from msgspec.structs import replace
 
 from mm_tui.lsp import checking
 from mm_tui.lsp.connection import Refusal
-from mm_tui.lsp.dependents import module_name
 from mm_tui.lsp.edits import Draft, ordered
-from mm_tui.lsp.inquiry import Inquiry, each
+from mm_tui.lsp.inquiry import Inquiry
 from mm_tui.lsp.locating import Target, require_declaration
+from mm_tui.lsp.mentions import mentions_of
 from mm_tui.lsp.outline import outline
 from mm_tui.lsp.overrides import interfaces_of, namesake_in_hierarchy, overrides_of
 from mm_tui.lsp.python import rival_bindings
+from mm_tui.lsp.rename_proof import prove
 from mm_tui.lsp.source import Span
-from mm_tui.lsp.syntax import syntax_of
-from mm_tui.lsp.uses import MAX_OPENED, PROBES_FOR_A_CHANGE, Uses, find_uses, outside_of, references, report_doubts
+from mm_tui.lsp.syntax import module_name, syntax_of
+from mm_tui.lsp.uses import MAX_OPENED, PROBES_FOR_A_CHANGE, Uses, find_uses, outside_of, report_doubts
 from mm_tui.values.changes import ChangeSet, Edit, FileChange, Verdict, edited
 from mm_tui.values.code import Location
 from mm_tui.values.errors import ServerError, ToolError
-from mm_tui.workspace.project import is_outside, is_secret
+from mm_tui.workspace.project import is_outside
 from mm_tui.workspace.sources import word_pattern
 
-MAX_MENTIONS = 500
-_LARGEST_OTHER_FILE = 500_000
-_MAX_OTHER_FILES = 5000
-_OPEN_MODULE_PATH = re.compile(r"""\b(from|import|require|include)\s*\(?["'<][^"'>]*$""")
 _IMPORT = re.compile(r"\s*(pub |export )?(use|import|from) ")
 
 
@@ -82,7 +76,7 @@ async def _rename(inquiry: Inquiry, target: Target, new_name: str) -> Rename:
     objections += _likely_misses(inquiry, target, uses)
     if rivals := [] if target.is_member else rival_bindings(inquiry, target.name, touched):
         objections.append(f"it would miss the other {target.name} at {inquiry.location(rivals[0])}")
-    mentions = [] if target.local else outside_of(touched, await _mentions(inquiry, target))
+    mentions = [] if target.local else outside_of(touched, await mentions_of(inquiry, target))
     locations = tuple(map(inquiry.location, mentions))
     kept = outside_of(touched, (s for s in uses.spans if inquiry.source(s.path).spelling(s) == target.name))
     change = _with_offers(inquiry, target, new_name, files, {*mentions, *uses.doubtful, *kept})
@@ -94,7 +88,7 @@ async def _rename(inquiry: Inquiry, target: Target, new_name: str) -> Rename:
     if verdict.added:
         objections.append(f"it would add {len(verdict.added)} error(s)")
     inquiry.lay({file.path: file.after or "" for file in change.changed})
-    objections += await _prove(inquiry, whole, new_name, files, uses, namesakes, kept)
+    objections += await prove(inquiry, whole, new_name, files, uses, namesakes, kept)
     return Rename(change, verdict, tuple(objections), locations, doubts)
 
 
@@ -220,33 +214,6 @@ def _likely_misses(inquiry: Inquiry, target: Target, uses: Uses) -> list[str]:
     return [f"it would miss the use at {', '.join(map(str, missed[:5]))}"] if missed else []
 
 
-async def _mentions(inquiry: Inquiry, target: Target) -> list[Span]:
-    pool = inquiry.pool
-    own = await inquiry.files_with(target.name, like=target.anchor.path)
-
-    def in_other_files() -> list[str]:
-        found, skipped, spelt = [], set(own), target.name.encode()
-        for path in pool.workspace.index.listing().files[:_MAX_OTHER_FILES]:
-            with suppress(OSError):
-                file = pool.project.file(path)
-                if path not in skipped and not is_secret(path) and file.stat().st_size <= _LARGEST_OTHER_FILE:
-                    found += [path] if spelt in (content := file.read_bytes()) and b"\0" not in content else []
-        return found
-
-    spans = [span for path in own for span in inquiry.source(path).in_prose(target.name)]
-    for path in await asyncio.to_thread(in_other_files):
-        spans += [
-            Span(path, *match.span()) for match in word_pattern(target.name).finditer(inquiry.source(path).content)
-        ]
-    spans = [span for span in spans if pool.may_read(span.path) and not is_outside(span.path)][:MAX_MENTIONS]
-    return [span for span in spans if not _is_in_module_path(inquiry.location(span))]
-
-
-def _is_in_module_path(place: Location) -> bool:
-    """There the word names a file, which keeps its name."""
-    return bool(_OPEN_MODULE_PATH.search(place.source, max(0, place.column - 300), place.column - 1))
-
-
 def _with_offers(
     inquiry: Inquiry, target: Target, new_name: str, files: dict[str, FileChange], spans: set[Span]
 ) -> ChangeSet:
@@ -258,71 +225,3 @@ def _with_offers(
         file = files.get(path) or FileChange(path, content := inquiry.source(path).content, content)
         offered.append(replace(file, offers=tuple(offers.get(path, ()))))
     return ChangeSet(f"rename {target.label} → {new_name}", tuple(offered), (target.name, new_name))
-
-
-class _Shift:
-    """Where a place stands after the edits."""
-
-    def __init__(self, files: dict[str, FileChange]) -> None:
-        self._edits = {path: file.edits for path, file in files.items()}
-        self._growth = {
-            path: [0, *accumulate(len(e.text) - (e.end - e.start) for e in edits)]
-            for path, edits in self._edits.items()
-        }
-
-    def __call__(self, span: Span) -> Span:
-        edits = self._edits.get(span.path, ())
-        done = bisect_right(edits, span.start, key=lambda edit: max(edit.end, edit.start + 1))
-        growth = self._growth[span.path][done] if edits else 0
-        if done < len(edits) and edits[done].start < span.end:
-            return Span(span.path, edits[done].start + growth, edits[done].start + growth + len(edits[done].text))
-        return Span(span.path, span.start + growth, span.end + growth)
-
-
-async def _prove(
-    inquiry: Inquiry,
-    target: Target,
-    new_name: str,
-    files: dict[str, FileChange],
-    uses: Uses,
-    namesakes: dict[str, list[Span]],
-    kept: list[Span],
-) -> list[str]:
-    """Under the overlay: the edited places must mean the renamed symbol, and no other place may."""
-    shift = _Shift(files)
-
-    def new_name_in(span: Span) -> list[Span]:
-        moved = shift(span)
-        return [place for place in inquiry.source(span.path).in_code(new_name) if moved.holds(place)]
-
-    declarations = {place for span in target.declarations for place in new_name_in(span)}
-    if not (anchors := new_name_in(target.anchor)):
-        return [] if not files[target.anchor.path].edits else ["the server's edits do not rename the declaration"]
-    # Without a namesake nothing can capture a use, and the diagnostics tell whether each still resolves.
-    found = await references(inquiry, anchors[0], new_name) if namesakes else set()
-    at_risk = uses.spans.difference(kept) if namesakes else ()
-    edited_uses = sorted({place for span in at_risk for place in new_name_in(span)})
-    existing = {shift(span) for spans in namesakes.values() for span in spans}
-
-    async def is_ours(span: Span) -> bool:
-        places = await inquiry.definitions(span)
-        return not any(own.holds(place) or place.holds(own) for place in places for own in existing) if places else True
-
-    async def is_lost(span: Span) -> bool:
-        return not await inquiry.definitions(span)
-
-    suspects = [span for span in edited_uses if span.path in namesakes or span not in found]
-    suspects = [span for span in suspects if span not in declarations]
-    captured = [span for span, ours in zip(suspects, await each(suspects, is_ours), strict=True) if not ours]
-    capturing = sorted(found & existing)
-    left = [span for span in map(shift, kept) if span in inquiry.source(span.path).in_code(target.name)]
-    lost = [span for span, gone in zip(left, await each(left, is_lost), strict=True) if gone]
-    return [
-        f"{problem} {', '.join(str(inquiry.location(span)) for span in spans[:5])}"
-        for problem, spans in (
-            (f"another {new_name} would capture the use at", captured),
-            (f"it would capture another {new_name} at", capturing),
-            ("it would miss the use at", lost),
-        )
-        if spans
-    ]

@@ -175,3 +175,10 @@ _BY_EXTENSION = {suffix: syntax for suffixes, syntax in _SYNTAXES.items() for su
 
 def syntax_of(path: str) -> Syntax:
     return _BY_EXTENSION.get(extension(path), _UNKNOWN)
+
+
+def module_name(path: str) -> str:
+    """A word that stands in the imports of the file."""
+    *folders, name = path.split("/")
+    stem = name.partition(".")[0]
+    return folders[-1] if stem in ("__init__", "index", "mod") and folders else stem or name

@@ -9,9 +9,9 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from itertools import zip_longest
 
-from mm_tui.lsp.connection import Refusal
 from mm_tui.lsp.inquiry import Inquiry, each
 from mm_tui.lsp.locating import Target, narrowed, symbol_at
+from mm_tui.lsp.outline import CALLABLE_KINDS
 from mm_tui.lsp.python import listed_names, quoted_names
 from mm_tui.lsp.source import Span
 from mm_tui.lsp.syntax import syntax_of
@@ -76,7 +76,7 @@ async def find_uses(inquiry: Inquiry, target: Target, probes: int = PROBES_FOR_A
     # One place of each file first: where that resolves, the server has the file in view and can be trusted on the rest.
     in_turns = [span for turn in zip_longest(*by_file.values()) for span in turn if span]
     asked = in_turns[: max(probes, len(by_file))]
-    for span, places in zip(asked, await each(asked, lambda span: _leads(inquiry, span)), strict=True):
+    for span, places in zip(asked, await each(asked, inquiry.leads), strict=True):
         if places and (all(map(target.is_declared_at, places)) or await _is_constructor(inquiry, target, places[0])):
             uses.spans.add(span)
         elif any(map(target.is_declared_at, places)) or (not places and _could_be(inquiry, target, span)):
@@ -86,7 +86,7 @@ async def find_uses(inquiry: Inquiry, target: Target, probes: int = PROBES_FOR_A
     uses.listed = listed_names(inquiry, target.name, uses.spans, is_member=target.is_member)
     if target.symbol and target.symbol.kind == "class":
         quoted = outside_of(uses.spans, quoted_names(inquiry, target.name, in_view))[:probes]
-        leads = zip(quoted, await each(quoted, lambda span: _leads(inquiry, span)), strict=True)
+        leads = zip(quoted, await each(quoted, inquiry.leads), strict=True)
         uses.listed |= {span for span, places in leads if any(map(target.is_declared_at, places))}
         if quoted:  # pyright knows of some only once it has been asked about them
             uses.spans |= await references(inquiry, target.anchor, target.name)
@@ -113,7 +113,8 @@ def _could_be(inquiry: Inquiry, target: Target, span: Span) -> bool:
     if target.name in syntax_of(span.path).built_in and not source.content.startswith("(", span.end):
         return source.follows_dot(span)
     is_argument_name = source.content.startswith("=", span.end) and not source.content.startswith("==", span.end)
-    return source.follows_dot(span) or target.is_member or not is_argument_name
+    is_field = target.is_member and not (target.symbol and target.symbol.kind in CALLABLE_KINDS)
+    return source.follows_dot(span) or is_field or not is_argument_name
 
 
 async def _open(inquiry: Inquiry, paths: list[str]) -> tuple[set[str], bool]:
@@ -128,13 +129,6 @@ async def _open(inquiry: Inquiry, paths: list[str]) -> tuple[set[str], bool]:
 
     results = await each(paths, open_one)
     return {path for path, result in zip(paths, results, strict=True) if result is not None}, any(results)
-
-
-async def _leads(inquiry: Inquiry, span: Span) -> list[Span]:
-    try:
-        return await inquiry.definitions(span)
-    except Refusal:
-        return []
 
 
 def report_doubts(inquiry: Inquiry, target: Target, uses: Uses) -> None:

@@ -38,6 +38,11 @@ _OTHER_NAMES = {
 }
 
 
+def action_named(word: str) -> str:
+    word = re.sub(r"^(find|get|go_?to)_", "", word.strip().lower().replace("-", "_"))
+    return _OTHER_NAMES.get(word, word)
+
+
 class LspArguments(Arguments, frozen=True):
     action: LspAction
     symbol: str = ""
@@ -85,8 +90,7 @@ class Lsp(Tool[LspArguments]):
         fields = {
             key: value for key, value in fields.items() if value != "" and not (value == 0 and value is not False)
         }
-        action = re.sub(r"^(find|get|go_?to)_", "", str(fields.get("action")).strip().lower().replace("-", "_"))
-        if (action := _OTHER_NAMES.get(action, action)) in get_args(LspAction):
+        if (action := action_named(str(fields.get("action")))) in get_args(LspAction):
             fields["action"] = action
         for key in ("symbol", "new_name"):
             if isinstance(fields.get(key), str) and action != "move":

@@ -1,6 +1,6 @@
 """The actions of the `lsp` tool that change files. Each ends in a proposal."""
 
-from mm_tui.lsp import refactorings, renaming
+from mm_tui.lsp import code_actions, moving, renaming
 from mm_tui.lsp.inquiry import Inquiry, inquire
 from mm_tui.lsp.locating import only_one
 from mm_tui.tools.base import Action, Context, Progress, Proposal
@@ -44,19 +44,19 @@ async def _move(context: Context, inquiry: Inquiry, arguments: LspArguments) -> 
     if not arguments.path:
         raise ToolError("move needs path, the file to move")
     old, new = map(inquiry.project.path_of, (arguments.path, arguments.new_name))
-    change = await refactorings.move(inquiry, old, new)
+    change, objections = await moving.move(inquiry, old, new)
     summary = _summary(f"{'moved' if arguments.apply else 'would move'} {old} to {new}", change)
-    return Proposal(change, summary, partial=inquiry.doubts, preview_only=not arguments.apply)
+    return Proposal(change, summary, objections=objections, partial=inquiry.doubts, preview_only=not arguments.apply)
 
 
 async def _pick(context: Context, inquiry: Inquiry, arguments: LspArguments) -> Action | Proposal:
     span = await Query(context, inquiry, arguments).span()
-    actions = await refactorings.code_actions(inquiry, span)
+    actions = await code_actions.offered(inquiry, span)
     if not arguments.pick or arguments.pick > len(actions):
         raise ToolError(f"there are {len(actions)} code action(s) here; ask without pick to list them")
     action = actions[arguments.pick - 1]
     title = action["title"]
-    outcome = await refactorings.resolve(inquiry, span.path, action)
+    outcome = await code_actions.resolve(inquiry, span.path, action)
     if isinstance(outcome, ChangeSet):
         summary = _summary(f"{'applied' if arguments.apply else 'would apply'} {title!r}", outcome)
         return Proposal(outcome, summary, partial=inquiry.doubts, preview_only=not arguments.apply)
@@ -65,7 +65,7 @@ async def _pick(context: Context, inquiry: Inquiry, arguments: LspArguments) -> 
 
     async def run(progress: Progress) -> ToolResult | Proposal:
         change = await inquire(
-            context.pool, lambda again: refactorings.run_command(again, span.path, outcome, title), exclusive=True
+            context.pool, lambda again: code_actions.run_command(again, span.path, outcome, title), exclusive=True
         )
         return (
             Proposal(change, _summary(f"applied {title!r}", change)) if change.files else ToolResult(f"ran {title!r}")

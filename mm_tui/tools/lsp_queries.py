@@ -2,7 +2,7 @@
 
 import asyncio
 
-from mm_tui.lsp import queries, refactorings
+from mm_tui.lsp import code_actions, queries
 from mm_tui.lsp.catalogue import extension
 from mm_tui.lsp.inquiry import Inquiry, inquire
 from mm_tui.lsp.locating import Target, locate
@@ -127,7 +127,7 @@ class Query:
                 return await queries.implementation(inquiry, target)
             case "definition":
                 return await queries.definition(inquiry, target)
-        return [inquiry.location(target.anchor, target.label)]
+        return [inquiry.location(target.anchor, target.distinct_label)]
 
     async def _hover(self) -> ToolResult:
         inquiry = self._inquiry
@@ -189,7 +189,7 @@ class Query:
 
     async def _code_actions(self) -> ToolResult:
         span = await self.span()
-        found = await refactorings.code_actions(self._inquiry, span)
+        found = await code_actions.offered(self._inquiry, span)
         actions = tuple(CodeAction(action.get("kind") or "command", action["title"]) for action in found)
         lines = [f"{number}. [{action.kind}] {action.title}" for number, action in enumerate(actions, 1)]
         location = self._inquiry.location(span)

@@ -70,3 +70,19 @@ async def test_what_is_no_name_gets_a_plain_answer(project, symbol):
 async def test_a_signature_is_not_read_as_html(project):
     async with Asker(project, {"a.cc": "int twice(const int &param);\n"}, "clangd") as mm:
         assert "int twice(const int &param)" in await mm.text("hover", "twice")
+
+
+async def test_a_keyword_alone_is_no_symbol(project):
+    async with Asker(project, TS | {"src/lib.ts": "switch (1) { case 2: default: break; }\n"}, "ts7") as mm:
+        assert await mm.text("references", "default") == "error: no symbol named default"
+
+
+async def test_the_name_of_an_argument_is_no_use_of_a_method(project):
+    async with Asker(project, {"lib.py": "class A:\n    def mark(self): ...\ndef f(g):\n    g(mark=1)\n"}) as mm:
+        assert await mm.places("references", "A.mark") == ["lib.py:2"]
+
+
+async def test_a_callback_is_not_named_after_the_function_that_takes_it(project):
+    text = "export function run(f: () => void) {}\nrun(() => { run(() => {}); });\n"
+    async with Asker(project, TS | {"src/lib.ts": text}, "tsls") as mm:
+        assert await mm.places("callers", "run") == ["src/lib.ts:2", "src/lib.ts:2"]

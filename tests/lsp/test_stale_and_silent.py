@@ -120,14 +120,6 @@ async def test_a_change_is_seen_in_a_file_that_is_no_source_but_that_sources_rea
     assert {len(before.data.diagnostics), len(after.data.diagnostics)} == {0, 1}, (before.text, after.text)
 
 
-@pytest.mark.parametrize("server", ["tsls", "ts7"])
-async def test_the_importers_of_a_moved_folder_are_mended(project, server):
-    files = {"tsconfig.json": TS["tsconfig.json"], "src/old/lib.ts": TS["src/lib.ts"]}
-    async with Asker(project, files | {"src/app.ts": TS["src/app.ts"].replace("./", "./old/")}, server) as mm:
-        assert (await mm.text("move", path="src/old", new_name="src/new")).endswith("no new errors")
-    assert '"./new/lib"' in (project / "src/app.ts").read_text()
-
-
 async def test_a_write_is_seen_in_a_project_that_is_large_enough_to_be_watched(project):
     filler = {f"more/notes{number}.txt": "" for number in range(MANY_FILES)}
     async with Asker(project, PY | filler) as mm:

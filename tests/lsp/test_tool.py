@@ -27,6 +27,19 @@ async def test_a_name_is_enough_and_several_symbols_are_told_apart(project):
         assert await mm.text("callers", "greet") == "1 call(s):\napp.py:2:7  [top level] print(greet())"
 
 
+async def test_a_line_picks_its_occurrence_without_a_path_too(project):
+    async with Asker(project, PY | {"b.py": "def f(greet):\n    pass\n    return greet\n"}) as mm:
+        assert await mm.places("references", "greet", line=3) == ["b.py:1", "b.py:3"]
+
+
+async def test_each_name_that_is_offered_picks_one_symbol(project):
+    async with Asker(project, SHAPES | {"maths.py": "def area(): ...\n"}) as mm:
+        offers = [line.split() for line in (await mm.text("rename", "area", new_name="size")).split("\n")[1:]]
+        assert len(offers) == 3
+        for place, name in offers:
+            assert await mm.places("definition", name) == [place.rpartition(":")[0]]
+
+
 async def test_wrong_fields_get_the_cause(project):
     async with Asker(project, PY | SHAPES | {"c.py": "# ghost\n", "notes.txt": "greet"}) as mm:
         for action, fields, cause in [
@@ -76,19 +89,6 @@ async def test_a_definition_is_read_and_replaced_by_name(project):
     assert contents(project)["shapes.py"] == SHAPES["shapes.py"].replace("4", "16").replace("\n", "\r\n").encode()
 
 
-async def test_a_package_is_moved_whole(project):
-    files = {
-        "pkg/__init__.py": "",
-        "pkg/lib.py": PY["lib.py"],
-        "pkg/data.txt": "x",
-        "app.py": "from pkg.lib import greet\n",
-    }
-    async with Asker(project, files) as mm:
-        result = await mm.lsp("move", path="pkg", new_name="core")
-    assert contents(project) == {p.replace("pkg", "core"): t.replace("pkg", "core").encode() for p, t in files.items()}
-    assert result.text.endswith("no new errors")
-
-
 @pytest.mark.parametrize(
     ("words", "status", "start"),
     [
@@ -103,6 +103,10 @@ async def test_a_package_is_moved_whole(project):
         ("move lib.py base.py", 0, "preview, nothing was changed: would move lib.py to base.py"),
         ("rename greet hello --apply --permissions readonly", 1, "denied: "),
         ("references nobody", 1, "error: no symbol named nobody"),
+        ("code-actions lib.py 1", 0, "no code actions at lib.py:1:1"),
+        ("code_actions lib.py first", 2, ""),
+        ("references", 2, ""),
+        ("rename greet", 2, ""),
         ("explode", 2, ""),
         ("references a b c", 2, ""),
     ],

@@ -1,8 +1,5 @@
-"""Moves and code actions."""
+"""Lists a server's code actions, and turns one into a change."""
 
-import os
-
-from mm_tui.lsp.capabilities import lookup
 from mm_tui.lsp.connection import Json
 from mm_tui.lsp.diagnostics import raw_diagnostics, span_of_problem
 from mm_tui.lsp.edits import Draft
@@ -10,52 +7,10 @@ from mm_tui.lsp.inquiry import Inquiry
 from mm_tui.lsp.server import Server
 from mm_tui.lsp.source import Span
 from mm_tui.values.changes import ChangeSet
-from mm_tui.values.errors import ServerError, ToolError
-
-_WILL_MOVE = "workspace/willRenameFiles"
+from mm_tui.values.errors import ServerError
 
 
-async def move(inquiry: Inquiry, old: str, new: str) -> ChangeSet:
-    """Move a file or a folder, and mend the imports."""
-    project = inquiry.project
-    if project.file(old).is_dir():
-        sample = next(
-            (path for path in inquiry.shelf.stamps if path.startswith(old + "/") and inquiry.pool.serves(path)), None
-        )
-    else:
-        sample = inquiry.source(old).path
-    if project.file(new).is_dir():
-        new = project.path_of(os.path.join(new, os.path.basename(old)))
-    if project.file(new).exists():
-        raise ToolError(f"{new} already exists, so nothing was moved")
-    if not sample or f"{new}/".startswith(f"{old}/"):
-        raise ToolError(
-            f"{old} cannot move into itself" if sample else f"{old} holds no source file; move it with bash"
-        )
-
-    server = await inquiry.server_for(sample, _WILL_MOVE)
-    draft = Draft(inquiry.shelf, server.documents.version)
-    if server.abilities.supports(_WILL_MOVE):
-        stem = os.path.basename(old).partition(".")[0]
-        for path in [sample, *(await inquiry.files_with(stem, like=sample))[:200]]:
-            server.documents.open(path)  # an importer that the server has not loaded would be left broken
-        kinds = [lookup(item, "pattern.matches") for item in server.abilities.listed(_WILL_MOVE, "filters")]
-        paths = (
-            filter(server.entry.serves, draft.files_at(old)) if kinds and kinds.count("file") == len(kinds) else [old]
-        )
-        uri = server.documents.uri
-        moved = [{"oldUri": uri(path), "newUri": uri(new + path.removeprefix(old))} for path in paths]
-        draft.add(await server.request(_WILL_MOVE, {"files": moved}))
-    elif not (server.entry.imports_folders and sample == old and os.path.dirname(old) == os.path.dirname(new)):
-        raise ServerError(
-            f"{server.name} cannot mend imports after a move, so nothing was moved; use bash and edit them"
-        )
-    if not any(file.moved_to for file in draft.files):
-        draft.move(old, new)
-    return ChangeSet(f"move {old} → {new}", tuple(draft.files))
-
-
-async def code_actions(inquiry: Inquiry, span: Span) -> list[Json]:
+async def offered(inquiry: Inquiry, span: Span) -> list[Json]:
     """Quick fixes first."""
     source = inquiry.source(span.path)
     await inquiry.open([span.path])
@@ -82,8 +37,9 @@ def _is_unresolved(server: Server, action: Json) -> bool:
 def _command_of(server: Server, action: Json) -> Json:
     """None for a command that is meant for an editor, such as one that opens a dialogue."""
     command = action if isinstance(action.get("command"), str) else action.get("command")
-    is_own = command and command["command"] in server.abilities.listed("workspace/executeCommand", "commands")
-    return command if is_own else None
+    if not command or command["command"] in server.entry.idle_commands:
+        return None
+    return command if command["command"] in server.abilities.listed("workspace/executeCommand", "commands") else None
 
 
 async def resolve(inquiry: Inquiry, path: str, action: Json) -> ChangeSet | Json:
@@ -93,7 +49,7 @@ async def resolve(inquiry: Inquiry, path: str, action: Json) -> ChangeSet | Json
         action = await server.request("codeAction/resolve", action) or action
     command = _command_of(server, action)
     if files := Draft(inquiry.shelf, server.documents.version).add(action.get("edit")).files:
-        if command and command["command"] not in server.entry.idle_commands:
+        if command:
             inquiry.doubt(f"the action goes on with the server's command {command['command']}, which is not run")
         return ChangeSet(action["title"], tuple(files))
     if not command:

@@ -1,0 +1,44 @@
+"""Where a symbol's name stands in comments, strings and files that are not its language."""
+
+import asyncio
+import re
+from contextlib import suppress
+
+from mm_tui.lsp.inquiry import Inquiry
+from mm_tui.lsp.locating import Target
+from mm_tui.lsp.source import Span
+from mm_tui.values.code import Location
+from mm_tui.workspace.project import is_outside, is_secret
+from mm_tui.workspace.sources import word_pattern
+
+MAX_MENTIONS = 500
+_LARGEST_OTHER_FILE = 500_000
+_MAX_OTHER_FILES = 5000
+_OPEN_MODULE_PATH = re.compile(r"""\b(from|import|require|include)\s*\(?["'<][^"'>]*$""")
+
+
+async def mentions_of(inquiry: Inquiry, target: Target) -> list[Span]:
+    pool = inquiry.pool
+    own = await inquiry.files_with(target.name, like=target.anchor.path)
+
+    def in_other_files() -> list[str]:
+        found, skipped, spelt = [], set(own), target.name.encode()
+        for path in pool.workspace.index.listing().files[:_MAX_OTHER_FILES]:
+            with suppress(OSError):
+                file = pool.project.file(path)
+                if path not in skipped and not is_secret(path) and file.stat().st_size <= _LARGEST_OTHER_FILE:
+                    found += [path] if spelt in (content := file.read_bytes()) and b"\0" not in content else []
+        return found
+
+    spans = [span for path in own for span in inquiry.source(path).in_prose(target.name)]
+    for path in await asyncio.to_thread(in_other_files):
+        spans += [
+            Span(path, *match.span()) for match in word_pattern(target.name).finditer(inquiry.source(path).content)
+        ]
+    spans = [span for span in spans if pool.may_read(span.path) and not is_outside(span.path)][:MAX_MENTIONS]
+    return [span for span in spans if not _is_in_module_path(inquiry.location(span))]
+
+
+def _is_in_module_path(place: Location) -> bool:
+    """There the word names a file, which keeps its name."""
+    return bool(_OPEN_MODULE_PATH.search(place.source, max(0, place.column - 300), place.column - 1))

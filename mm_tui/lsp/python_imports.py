@@ -1,0 +1,183 @@
+"""Mends Python's imports after a move to another folder, for which no tested server has edits."""
+
+import keyword
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+from mm_tui.lsp.edits import ordered
+from mm_tui.lsp.inquiry import Inquiry
+from mm_tui.lsp.source import Source, Span
+from mm_tui.lsp.syntax import syntax_of
+from mm_tui.values.changes import Edit
+from mm_tui.values.errors import ToolError
+from mm_tui.workspace.text import usual_ending
+
+SUFFIXES = (".py", ".pyi")
+_GAP = r"(?:[ \t]|\\\r?\n)"
+_STATEMENT = re.compile(
+    rf"(?:\bfrom\b{_GAP}*+(?P<module>\.*+(?!import\b)[\w.]*+|\.++){_GAP}*+)?\bimport\b{_GAP}*+"
+    r"(?P<names>\([^()]*+\)|(?:\\\r?\n|[^\r\n;])*+)"
+)
+_ALIAS = re.compile(r"(?P<name>\w[\w.]*)(?:[\s\\]+as[\s\\]+(?P<alias>\w+))?")
+
+
+async def import_edits(inquiry: Inquiry, old: str, new: str, moved: list[str]) -> dict[str, tuple[Edit, ...]]:
+    """By file, as they stand before the move. `moved` are the Python files that go along."""
+    root = (await inquiry.server(moved[0])).site.root
+    move = _Move(inquiry, inquiry.project.file(old), inquiry.project.file(new), root)
+    users = await inquiry.files_with(move.old.name, like=moved[0])
+    edits = {path: ordered(path, await move.edits(inquiry.source(path))) for path in dict.fromkeys([*moved, *users])}
+    if strings := [span for path in users for span in move.in_strings(inquiry.source(path))]:
+        places = [str(inquiry.location(span)) for span in strings if inquiry.pool.may_read(span.path)]
+        inquiry.doubt(f"strings that name the module are left as they are: {', '.join(places[:8])}")
+    return {path: some for path, some in edits.items() if some}
+
+
+def _module(file: Path) -> Path:
+    """A module goes by its file without the suffix, or by its package's folder."""
+    if file.suffix not in SUFFIXES:
+        return file
+    return file.parent if file.stem == "__init__" else file.with_suffix("")
+
+
+def _code_only(source: Source) -> str:
+    """Comments and strings are blanked, so that each offset holds."""
+    pieces, done = [], 0
+    for start, end in syntax_of(source.path).prose_ranges(source.content):
+        pieces += [source.content[done:start], " " * (end - start)]
+        done = end
+    return "".join(pieces) + source.content[done:]
+
+
+class _Move:
+    def __init__(self, inquiry: Inquiry, old: Path, new: Path, root: Path) -> None:
+        self._inquiry, self._from, self._to = inquiry, old, new
+        self.old = old.with_suffix("") if old.suffix in SUFFIXES else old  # an __init__.py leaves its package behind
+        self._new = _module(new)
+        self._roots = [folder for folder in (root / "src", root) if folder == root or not _is_package(folder)]
+
+    async def edits(self, source: Source) -> list[Edit]:
+        code = _code_only(source)
+        statements = list(_STATEMENT.finditer(code))
+        edits: list[Edit] = []
+        prefixes: dict[str, str] = {}
+        for statement in statements:
+            aliases = list(_ALIAS.finditer(code, *statement.span("names")))
+            if statement["module"]:
+                edits += await self._from_import(source, statement, aliases)
+                continue
+            for alias in aliases:
+                if root := await self._root_of(source, alias, alias["name"]):
+                    before, after = ".".join(self.old.relative_to(root).parts), self._absolute(self._new, root)
+                    keeps_name = not alias["alias"] and alias["name"] == self.old.name
+                    if before != after:
+                        text = f"{after} as {before}" if keeps_name else after
+                        edits.append(Edit(alias.start(), alias.start() + len(before), text))
+                        prefixes |= {} if keeps_name or alias["alias"] else {before: after}
+        for before, after in prefixes.items():  # after `import a.b`, the code says `a.b` too
+            uses = re.finditer(rf"(?<![\w.]){re.escape(before)}\b{'' if '.' in before else '(?=[.])'}", code)
+            edits += [
+                Edit(*u.span(), after) for u in uses if not any(s.start() <= u.start() < s.end() for s in statements)
+            ]
+        return edits
+
+    def in_strings(self, source: Source) -> list[Span]:
+        """As in `patch("package.module.name")`."""
+        root = next((root for root in self._roots if self.old.is_relative_to(root)), self.old.parent)
+        name = re.escape(".".join(self.old.relative_to(root).parts))
+        found = re.finditer(rf"""(?<=["'])(?=\w+[.:]){name}(?!\.pyi?\b)(?:[.:][\w.]+)?(?=["'])""", source.content)
+        return [Span(source.path, *match.span()) for match in found if self._new != self.old]
+
+    async def _from_import(self, source: Source, statement: re.Match[str], aliases: list[re.Match[str]]) -> list[Edit]:
+        file, spelling = self._inquiry.project.file(source.path), statement["module"]
+        dots = len(spelling) - len(spelling.lstrip("."))
+        own = next((alias for alias in aliases if alias["name"] == self.old.name), None)
+        if dots:
+            root = file.parents[min(dots, len(file.parents)) - 1]
+        elif found := await self._root_of(source, statement, f"{spelling}.{own['name']}" if own else spelling):
+            root = found
+        else:
+            return []
+        module = root.joinpath(*spelling.split("."))
+        folder = (self._to / file.relative_to(self._from) if file.is_relative_to(self._from) else file).parent
+
+        def spelt(target: Path) -> str:
+            return (dots and self._relative(target, folder)) or self._absolute(target, None if dots else root)
+
+        def importing(alias: re.Match[str], target: Path) -> str:
+            local = alias["alias"] or alias["name"]
+            name = target.name if local == target.name else f"{target.name} as {local}"
+            return f"from {package} import {name}" if (package := spelt(target.parent)) else f"import {name}"
+
+        if module.is_relative_to(self.old):
+            return _replaced(statement, spelt(self._new / module.relative_to(self.old)))
+        # What is left is `from package import module`, and the relative imports of a file that moves.
+        own = own if own and module / own["name"] == self.old and self._new != self.old else None
+        if not own and folder == file.parent:
+            return []
+        if not aliases or (spelt(module) and len(aliases) > bool(own)):  # the statement stays, for the other names
+            edits = _replaced(statement, spelt(module)) if folder != file.parent else []
+            return edits + (list(_split_off(source, statement, own, importing(own, self._new))) if own else [])
+        each = (importing(alias, self._new if alias is own else module / alias["name"]) for alias in aliases)
+        end = statement.start("names") + len(statement["names"].rstrip())
+        return [Edit(statement.start(), end, _separator(source, statement).join(each))]
+
+    async def _root_of(self, source: Source, written: re.Match[str], dotted: str) -> Path | None:
+        """The folder from which an absolute name counts, if it names what moves or something inside that."""
+        parts = tuple(dotted.split("."))
+        if not (size := next((n for n in range(len(parts), 0, -1) if self.old.parts[-n:] == parts[:n]), 0)):
+            return None
+        root = self.old.parents[size - 1]
+        within = Span(source.path, *written.span())
+        names = [span for span in source.in_code(self.old.name) if within.holds(span)]
+        places = [place for name in names for place in await self._inquiry.leads(name)]
+        files = (_module(self._inquiry.project.file(place.path)) for place in places)
+        # A package with no __init__.py leads nowhere.
+        is_ours = any(file.is_relative_to(self.old) for file in files) if places else root in self._roots
+        return root if is_ours else None
+
+    def _absolute(self, module: Path, root: Path | None) -> str:
+        roots = [folder for folder in (*self._roots, root) if folder and module.is_relative_to(folder)]
+        parts = module.relative_to(max(roots)).parts if roots else ("/",)
+        return self._dotted(parts)
+
+    def _relative(self, module: Path, folder: Path) -> str:
+        """Empty if no package holds both."""
+        ups, common = next((n, f) for n, f in enumerate((folder, *folder.parents), 1) if module.is_relative_to(f))
+        if not (_is_package(common) or (common not in self._roots and common.is_relative_to(self._roots[-1]))):
+            return ""
+        return "." * ups + self._dotted(module.relative_to(common).parts)
+
+    def _dotted(self, parts: tuple[str, ...]) -> str:
+        if not all(part.isidentifier() and not keyword.iskeyword(part) for part in parts):
+            new = self._inquiry.project.path_of_real(str(self._to))
+            raise ToolError(f"no import can name {new}, so nothing was moved")
+        return ".".join(parts)
+
+
+def _is_package(folder: Path) -> bool:
+    return (folder / "__init__.py").exists()
+
+
+def _replaced(statement: re.Match[str], module: str) -> list[Edit]:
+    code, (start, end) = statement.string, statement.span("module")  # `from.import a` needs no spaces
+    text = " " * code.endswith("from", 0, start) + module + " " * code.startswith("import", end)
+    return [Edit(*statement.span("module"), text)] if module != statement["module"] else []
+
+
+def _separator(source: Source, statement: re.Match[str]) -> str:
+    line, column = source.position(statement.start())
+    ahead = source.line(line)[:column]
+    return "; " if ahead.strip() else (usual_ending(source.content) or "\n") + ahead
+
+
+def _split_off(source: Source, statement: re.Match[str], alias: re.Match[str], replacement: str) -> Iterator[Edit]:
+    """One of several names gets a statement of its own."""
+    yield Edit(statement.start(), statement.start(), replacement + _separator(source, statement))
+    text = source.content
+    if comma := re.compile(r"\s*,(?:\s|\\\r?\n)*").match(text, alias.end(), statement.end()):
+        yield Edit(alias.start(), comma.end(), "")
+    else:
+        ahead = re.search(r",[\s\\]*$", text[statement.start("names") : alias.start()])
+        yield Edit(alias.start() - (len(ahead[0]) if ahead else 0), alias.end(), "")
