@@ -138,9 +138,9 @@ class _Move:
         return root if is_ours else None
 
     def _absolute(self, module: Path, root: Path | None) -> str:
-        roots = [folder for folder in (*self._roots, root) if folder and module.is_relative_to(folder)]
-        parts = module.relative_to(max(roots)).parts if roots else ("/",)
-        return self._dotted(parts)
+        if not (roots := [folder for folder in (*self._roots, root) if folder and module.is_relative_to(folder)]):
+            raise ToolError(f"no import can name {module}, which lies outside the project, so nothing was moved")
+        return self._dotted(module.relative_to(max(roots)).parts)
 
     def _relative(self, module: Path, folder: Path) -> str:
         """Empty if no package holds both."""
