@@ -18,6 +18,7 @@ from mm_tui.values.changes import ChangeSet
 from mm_tui.values.errors import MmError
 from mm_tui.values.events import Event, Notice
 from mm_tui.values.words import did_you_mean, encodable, without_keys
+from mm_tui.workspace.text import create
 
 if TYPE_CHECKING:
     from mm_tui.providers.hub import Download
@@ -264,8 +265,7 @@ async def _permissions(agent: Agent, front: Front, argument: str) -> None:
 async def _export(agent: Agent, front: Front, argument: str) -> None:
     path = agent.parts.workspace.project.path_of(argument or f"mm-{agent.history.id}.md")
     try:
-        with (agent.cwd / path).open("x", encoding="utf-8") as file:
-            file.write(without_keys(encodable(as_markdown(agent)), agent.parts.secrets))
+        create(agent.cwd / path, without_keys(encodable(as_markdown(agent)), agent.parts.secrets))
     except OSError as error:
         raise MmError(f"cannot export to {path}: {error.strerror}") from None
     await front.emit(Notice(f"exported the conversation to {path}"))

@@ -13,6 +13,7 @@ from mm_tui.lsp.pool import Pool
 from mm_tui.values.errors import MmError, UsageError
 from mm_tui.values.words import printable
 from mm_tui.workspace.processes import Children
+from mm_tui.workspace.text import create
 from mm_tui.workspace.workspace import Workspace
 
 _TEMPLATE = """\
@@ -59,8 +60,7 @@ async def run(folder: Path, overrides: dict[str, str]) -> int:
         permissions=overrides.get("permissions", "ask"),
         servers=_server_lines(found),
     )
-    with file.open("x", encoding="utf-8") as stream:
-        stream.write(text)
+    create(file, text)
     trust.trust_agent_file(project)
 
     lines = [

@@ -14,7 +14,9 @@ from mm_tui.providers.failures import Failure
 from mm_tui.values.events import Emit, Notice
 from mm_tui.values.messages import Reply
 from mm_tui.values.words import encodable, without_keys
+from mm_tui.workspace.text import create
 
+_PRIVATE = 0o600
 _serials = count(1)
 
 
@@ -62,8 +64,8 @@ def _write(project: Path, name: str, text: str) -> None:
         opened.callback(os.close, root)
         own_folder = _enter(own, root, opened)
         with suppress(FileExistsError):
-            _create(".gitignore", own_folder, "*")
-        _create(name, _enter(traces, own_folder, opened), text)
+            create(".gitignore", "*\n", _PRIVATE, own_folder)
+        create(name, text + "\n", _PRIVATE, _enter(traces, own_folder, opened))
 
 
 def _enter(name: str, parent: int, opened: ExitStack) -> int:
@@ -72,8 +74,3 @@ def _enter(name: str, parent: int, opened: ExitStack) -> int:
     folder = os.open(name, os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW, dir_fd=parent)
     opened.callback(os.close, folder)
     return folder
-
-
-def _create(name: str, folder: int, text: str) -> None:
-    with open(os.open(name, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600, dir_fd=folder), "w", encoding="utf-8") as file:
-        file.write(text + "\n")

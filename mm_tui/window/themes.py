@@ -8,7 +8,7 @@ from rich.style import Style
 
 from mm_tui.config.folders import bundled, config_folder, make_private, state_folder
 from mm_tui.config.reading import FileReader
-from mm_tui.values.errors import UsageError
+from mm_tui.values.errors import MmError, UsageError
 from mm_tui.values.words import did_you_mean
 
 DEFAULT = "dark"
@@ -79,4 +79,7 @@ def first_theme(configured: str, warnings: list[str]) -> Theme:
 
 
 def remember(theme: Theme) -> None:
-    (make_private(state_folder()) / "theme").write_text(theme.name)
+    try:
+        (make_private(state_folder()) / "theme").write_text(theme.name)
+    except OSError as error:
+        raise MmError(f"the theme cannot be remembered in {state_folder()}: {error.strerror}") from None

@@ -41,6 +41,17 @@ def read_bytes(file: Path | str, path: str) -> bytes | None:
         raise ToolError(f"cannot read {path}: {error.strerror}") from None
 
 
+def create(file: Path | str, text: str, mode: int = 0o666, folder: int | None = None) -> None:
+    """Make a new file. A full disk leaves none, since a cut one would pass for whole and block the next try."""
+    descriptor = os.open(file, os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode, dir_fd=folder)
+    try:
+        with open(descriptor, "w", encoding="utf-8") as stream:
+            stream.write(text)
+    except OSError as error:
+        os.unlink(file, dir_fd=folder)
+        raise OSError(error.errno, error.strerror, str(file)) from None
+
+
 def split_lines(text: str) -> list[str]:
     """Lines with their endings. Unlike `str.splitlines`, a form feed or U+2028 ends none."""
     return _LINE.findall(text) if any(map(text.__contains__, _OTHER_ENDS)) else text.splitlines(keepends=True)

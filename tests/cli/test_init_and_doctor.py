@@ -1,3 +1,5 @@
+import subprocess
+
 import pytest
 
 from mm_tui.cli import init
@@ -6,7 +8,7 @@ from mm_tui.providers import discovery
 from mm_tui.values.errors import MmError
 from tests.support.agents import TY
 from tests.support.model import call, status
-from tests.support.programs import run_mm
+from tests.support.programs import MM, run_mm
 from tests.support.projects import GREET, agent_file, lay
 
 
@@ -57,3 +59,9 @@ def test_doctor_names_each_failure_and_goes_on(project, model):
         ["model", "lsp broken", "the MCP server docs failed"],
     )
     assert "apiKeyEnv" in failures[0]
+
+
+def test_init_leaves_no_cut_file_on_a_full_disk(project):
+    command = ["sh", "-c", 'ulimit -f 0; "$0" init --provider openai', MM]
+    done = subprocess.run(command, cwd=project, capture_output=True, text=True)
+    assert (done.returncode, "agent.yaml" in done.stderr, list(project.iterdir())) == (1, True, [])
