@@ -144,3 +144,4 @@ _DELETIONS = _by_key(
         "line end": "ctrl+k",
     }
 )
+EDITING_KEYS = _MOVES.keys() | _DELETIONS.keys()

@@ -4,14 +4,17 @@ import codecs
 import os
 import re
 import select
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
-from typing import Any, TextIO, cast
+from typing import TYPE_CHECKING, Any, TextIO, cast
 
 from textual import events
 from textual._xterm_parser import XTermParser
 from textual.drivers.linux_driver import LinuxDriver
 from textual.message import Message
+
+if TYPE_CHECKING:
+    from mm_tui.window.app import Window
 
 _PASTE_START, _PASTE_END = "\x1b[200~", "\x1b[201~"
 # An escape that begins no sequence: Esc itself, or Alt with a letter or Enter.
@@ -56,7 +59,7 @@ class Driver(LinuxDriver):
             while text:
                 if paste is None:
                     keys, mark, text = text.partition(_PASTE_START)
-                    for event in _events(parser, keys):
+                    for event in _events(parser, keys, cast("Window", self._app).keymap.has):
                         self.process_message(event)
                     paste = [] if mark else None
                 elif _PASTE_END in text:
@@ -77,12 +80,13 @@ class Driver(LinuxDriver):
             return b""
 
 
-def _events(parser: XTermParser, keys: str) -> Iterator[Message]:
+def _events(parser: XTermParser, keys: str, is_bound: Callable[[str], bool]) -> Iterator[Message]:
     """The parser would drop an Esc that another key follows within 100 ms, and read Alt+Enter as Enter."""
     for number, piece in enumerate(_ESCAPE.split(keys)):
-        if number % 2 == 0:
-            yield from parser.feed(piece) if piece else ()
-        elif piece:
-            yield events.Key("alt+" + ("enter" if piece == "\r" else "shift+" * piece.isupper() + piece.lower()), None)
-        else:
-            yield events.Key("escape", "\x1b")
+        if number % 2:
+            with_alt = "alt+" + ("enter" if piece == "\r" else "shift+" * piece.isupper() + piece.lower())
+            if is_bound(with_alt):
+                yield events.Key(with_alt, None)
+                continue
+            yield events.Key("escape", "\x1b")  # a slow line or tmux has joined it to the next key
+        yield from parser.feed(piece) if piece else ()

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from mm_tui.values.words import did_you_mean
+from mm_tui.window.draft import EDITING_KEYS
 from mm_tui.window.rows import Runs
 
 
@@ -142,6 +143,9 @@ class Keymap:
 
     def action(self, key: str, *places: str) -> str:
         return next((self._actions[place][key] for place in places if key in self._actions[place]), "")
+
+    def has(self, key: str) -> bool:
+        return bool(self.action(key, *ACTIONS)) or key in EDITING_KEYS
 
     def label(self, action: str, *, all_keys: bool = False) -> str:
         keys = self._keys[action] if all_keys else self._keys[action][:1]
