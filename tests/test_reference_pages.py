@@ -90,3 +90,13 @@ def test_every_field_of_a_tool(tool):
 
 def test_every_hook_event():
     assert set(get_args(schema.HookEvent)) <= rows(page("extending")).keys()
+
+
+def test_every_link_within_the_manual_leads_somewhere():
+    for file in (*CHECKOUT.glob("*.md"), *CHECKOUT.glob("docs/*.md")):
+        for path, anchor in re.findall(r"\]\((?!https?:)([^)#\s]*)#?([^)\s]*)\)", file.read_text()):
+            target = file.parent / path if path else file
+            assert target.exists(), (file.name, path)
+            headings = re.findall(r"(?m)^#+ (.+)", target.read_text()) if anchor else ()
+            anchors = [re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings]
+            assert not anchor or anchor in anchors, (file.name, path, anchor)
