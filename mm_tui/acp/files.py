@@ -27,6 +27,7 @@ from mm_tui.workspace.workspace import Workspace
 Request = Callable[[str, dict[str, Any]], Awaitable[Any]]
 PATIENCE_SECONDS = 30
 MAX_FILES_ASKED = 200
+MAX_FILES_WATCHED = 20
 _LARGE_BYTES = 1_000_000  # generated, not typed
 _CLOCK_TICK = 0.01  # the times of files lag behind the clock by up to this
 
@@ -57,6 +58,9 @@ class EditorFiles:
         """The saved text that each buffer is known to stem from."""
         self._commands: dict[str, tuple[float, float]] = {}
         self._warned: set[str] = set()
+        self._lately_named: list[str] = []
+        self._unsaved: set[str] = set()
+        self._not_writing = asyncio.Lock()
 
     def command_began(self, call_id: str) -> None:
         self._commands[call_id] = time.time() - _CLOCK_TICK, math.inf
@@ -65,10 +69,29 @@ class EditorFiles:
         if call_id in self._commands:
             self._commands[call_id] = self._commands[call_id][0], time.time()
 
+    def watch(self, path: str) -> None:
+        """The protocol has no list of unsaved files, so mm asks about those that its calls name."""
+        self._lately_named = [path, *(other for other in self._lately_named if other != path)][:MAX_FILES_WATCHED]
+
     async def read(self, path: str) -> str | None:
+        self.watch(path)
         return (await self._look(path)).text
 
+    async def unsaved(self, wanted: Callable[[str], bool]) -> dict[str, str]:
+        paths = [
+            path for path in sorted({*self._lately_named, *self._unsaved}) if wanted(path) and self._is_small(path)
+        ]
+        async with self._not_writing:
+            looks = dict(zip(paths, await asyncio.gather(*map(self._look, paths)), strict=True))
+        texts = {path: look.text for path, look in looks.items() if look.is_unsaved and look.text is not None}
+        self._unsaved = set(texts)
+        return texts
+
     async def apply(self, change: ChangeSet) -> None:
+        async with self._not_writing:
+            await self._apply(change)
+
+    async def _apply(self, change: ChangeSet) -> None:
         if change.renames and self._reads:
             await self._refuse_to_miss_a_use(change)
         looks = await asyncio.gather(*(self._look(file.path) for file in change.changed))
@@ -110,12 +133,13 @@ class EditorFiles:
         """The others with their extensions that were saved last."""
         extensions = tuple({os.path.splitext(path)[1] for path in paths} - {""})
         others = [path for path in self._index.listing().files if path.endswith(extensions) and path not in paths]
-        saved = {}
-        for path in others:
-            file = self._project.file(path)
-            if (now := stamp(file)) and now[1] < _LARGE_BYTES and os.access(file, os.R_OK):
-                saved[path] = now[0]
-        return heapq.nlargest(MAX_FILES_ASKED, saved, key=saved.__getitem__)
+        small = filter(self._is_small, others)
+        return heapq.nlargest(MAX_FILES_ASKED, small, key=lambda path: stamp(self._project.file(path)) or ())
+
+    def _is_small(self, path: str) -> bool:
+        """And a file that can be read."""
+        file = self._project.file(path)
+        return os.path.isfile(file) and os.access(file, os.R_OK) and os.path.getsize(file) < _LARGE_BYTES
 
     def _is_for_editor(self, file: FileChange, look: _Look) -> bool:
         return self._writes and look.buffer is not None and file.after is not None and not file.moved_to
@@ -146,6 +170,7 @@ class EditorFiles:
             return _Look(disk, disk, buffer if keeps_every_byte else None)
         if self._has_seen_the_disk(path, _plain(buffer), _plain(disk)):
             self._bases[path] = _plain(disk)
+            self._unsaved.add(path)
             return _Look(_styled_like(disk, buffer), disk, buffer)
         if self._bases.get(path) != _plain(buffer) and path not in self._warned:
             self._warned.add(path)
@@ -188,7 +213,7 @@ class EditorFiles:
 
 
 def _fitted(change: ChangeSet, file: FileChange, look: _Look) -> FileChange:
-    """The file's change on top of its unsaved text, which language servers do not see."""
+    """The file's change on top of its unsaved text, which language servers may not have seen."""
     if look.is_unsaved and (file.moved_to or file.after is None):
         raise _must_be_saved(file.path)
     if file.before == look.text:

@@ -19,6 +19,7 @@ from mm_tui.api.replay import replay
 from mm_tui.api.stdio import Json, log
 from mm_tui.values import events
 from mm_tui.values.changes import ChangeSet
+from mm_tui.values.errors import ToolError
 from mm_tui.values.messages import UserMessage
 from mm_tui.values.words import fenced
 from mm_tui.workspace.diff import unified
@@ -140,7 +141,11 @@ class View:
         self._cards[name] = card
         if not self._is_replaying:
             log(wording.tool_line(call))
-        await self.update("tool_call", card.announcement())
+        announcement = card.announcement()
+        for location in () if self._is_replaying else announcement["locations"]:
+            with suppress(ToolError):
+                self._files.watch(self._agent.parts.workspace.project.path_of(location["path"]))
+        await self.update("tool_call", announcement)
 
     async def _progress(
         self, event: events.CallProposed | events.CallChecked | events.CallRunning | events.CallOutput

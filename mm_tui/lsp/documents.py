@@ -49,11 +49,22 @@ class Shelf:
         self.stamps: Mapping[str, Stamp] = {}
         self.listing: Listing | None = None
         self.overlay: Mapping[str, Source] = {}
+        self.unsaved: Mapping[str, str] = {}
+        """An editor's text, which is part of every overlay."""
         self._read: dict[str, tuple[Stamp, Source]] = {}
         self.path_of_uri = lru_cache(maxsize=20_000)(self._path_of_uri)
 
     def source(self, path: str) -> Source | None:
         return self.overlay.get(path) or self.on_disk(path)
+
+    def lay(self, texts: Mapping[str, str]) -> bool:
+        """Whether the overlay is now another."""
+        laid = {**self.unsaved, **texts}
+        laid = {path: text for path, text in laid.items() if not (saved := self.on_disk(path)) or saved.content != text}
+        if laid == {path: source.content for path, source in self.overlay.items()}:
+            return False
+        self.overlay = {path: Source(path, text) for path, text in laid.items()}
+        return True
 
     def on_disk(self, path: str) -> Source | None:
         if not (now := self.stamps.get(path) or stamp(self.project.file(path))):

@@ -110,13 +110,7 @@ class Inquiry:
 
     def lay(self, texts: Mapping[str, str]) -> None:
         """Show the servers these texts in place of the disk's, until the next `lay` or the inquiry's end."""
-        overlay = {}
-        for path, text in texts.items():
-            on_disk = self.shelf.on_disk(path)
-            if not on_disk or on_disk.content != text:
-                overlay[path] = Source(path, text)
-        if {path: s.content for path, s in overlay.items()} != {p: s.content for p, s in self.shelf.overlay.items()}:
-            self.shelf.overlay = overlay
+        if self.shelf.lay(texts):
             self._aligned.clear()
 
     def source(self, path: str) -> Source:

@@ -181,6 +181,8 @@ class Pool:
             self._empty.clear()
             try:
                 await self._look_at_disk()
+                self.shelf.unsaved = await self.workspace.files.unsaved(self.serves)
+                self.shelf.lay({})
                 yield
             finally:
                 self._leave()

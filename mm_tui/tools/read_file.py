@@ -75,9 +75,11 @@ class ReadFile(Tool[ReadArguments]):
             from mm_tui.lsp.definitions import lines_of
 
             path, first, last = await lines_of(self.context.pool, arguments.symbol, arguments.path and path, {})
-            limit = last - first + 1
             if not (arguments.path or self.context.may_read(path)):
                 raise ToolError(f"{arguments.symbol} is defined in {path}; give that as path")
+            if (held := await self.context.workspace.files.read(path)) and held != self.project.read(path):
+                _, first, last = await lines_of(self.context.pool, arguments.symbol, path, {path: held})
+            limit = last - first + 1
         is_folder = os.path.isdir(self.project.file(path))
         lines = self._listing(path) if is_folder else await self._lines(path)
         if first > max(1, len(lines)):

@@ -1,6 +1,7 @@
 """What tools and language servers share of one project."""
 
 import asyncio
+from collections.abc import Callable
 from pathlib import Path
 from typing import Protocol
 
@@ -16,6 +17,9 @@ class Files(Protocol):
 
     async def read(self, path: str) -> str | None: ...
 
+    async def unsaved(self, wanted: Callable[[str], bool]) -> dict[str, str]:
+        """The text of those wanted files that are known to differ from the disk."""
+
     async def apply(self, change: ChangeSet) -> None:
         """All of it or nothing. Raises `StaleChange` if a file is no longer as the change expects."""
 
@@ -26,6 +30,9 @@ class Disk:
 
     async def read(self, path: str) -> str | None:
         return self._project.read(path)
+
+    async def unsaved(self, wanted: Callable[[str], bool]) -> dict[str, str]:
+        return {}
 
     async def apply(self, change: ChangeSet) -> None:
         await asyncio.to_thread(self._journal.apply, change)

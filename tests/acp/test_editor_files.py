@@ -165,6 +165,38 @@ def test_a_rename_does_not_miss_a_use_in_a_file_that_has_none_on_disk(editor, mo
     assert "third.py has unsaved changes" in told(model) and contents(project) == before
 
 
+def test_the_lines_of_a_symbol_are_those_of_the_unsaved_text(editor, model, project):
+    lay(project, GREET["python"])
+    editor.buffers[project / "main.py"] = "# typed\n" * 9 + GREET["python"]["main.py"]
+    model.script(call("read_file", symbol="greet"))
+    editor.prompt("Go")
+    assert told(model).startswith("[main.py, lines 10-12]\ndef greet")
+
+
+def test_a_file_with_an_unsaved_error_is_not_clean(editor, model, project):
+    lay(project, GREET["python"])
+    editor.buffers[project / "other.py"] = GREET["python"]["other.py"] + "greet()\n"
+    for expected in ("other.py:6:1  error", "other.py is clean"):
+        model.script(call("lsp", action="diagnostics", path="other.py"))
+        editor.prompt("Go")
+        assert expected in told(model)
+        editor.buffers.clear()
+
+
+def test_references_verdicts_and_renames_cover_an_unsaved_use_in_a_file_that_was_read(editor, model, project):
+    lay(project, GREET["python"] | {"third.py": "import main\n"})
+    editor.buffers[project / "third.py"] = "import main\nmain.greet('')\n"
+    model.script(call("read_file", path="third.py"), call("lsp", action="references", symbol="greet"))
+    editor.prompt("Look")
+    assert "third.py:2:6" in told(model)
+    model.script(edit("main.py", "name: str", "name: str, lang: str"))
+    editor.prompt("Break")
+    assert "third.py:2" in told(model)
+    model.script(RENAME)
+    editor.prompt("Rename")
+    assert editor.buffers[project / "third.py"] == "import main\nmain.hello('')\n"
+
+
 @pytest.mark.parametrize("unsaved", [False, True])
 def test_a_move_goes_to_the_disk_unless_that_would_strand_unsaved_text(editor, model, project, unsaved):
     lay(project, GREET["python"])
