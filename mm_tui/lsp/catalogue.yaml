@@ -133,6 +133,7 @@
   neighbours: [.inl, .ipp, .tcc, .inc, .cu, .m, .mm]
   busyProgress: indexing
   diagnostics: push
+  buildsLate: true
   # It learns of a file's symbols, and begins to index, only once it has built an open file.
   readyAfterDiagnostics: true
 
@@ -144,6 +145,7 @@
   alsoReads: ["*.jar", .classpath]
   install: brew install jdtls, or conda install -c conda-forge jdtls
   dialect: jdtls
+  buildsLate: true
   neighbours: [.kt, .scala, .groovy]
   extraArgs:
     - --jvm-arg=-XX:TieredStopAtLevel=1  # the quick compiler alone reaches the first answer sooner

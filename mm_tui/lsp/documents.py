@@ -103,7 +103,7 @@ class Documents:
         self.last_change = 0
         """A document with a lower version was sent before the text of some file changed."""
         self.just_changed: list[str] = []
-        """The open documents whose text the last `align` changed."""
+        """The open documents whose text `align` has changed, until whoever has them built empties this."""
 
     def version(self, path: str) -> int | None:
         return self._open[path].version if path in self._open else None
@@ -146,7 +146,7 @@ class Documents:
         served = [path for path in (*events, *self._shelf.overlay) if self._entry.serves(path)]
         # Changed files are opened, since some servers act late on the notification above, and some never.
         changed = [path for path in dict.fromkeys([*self._open, *served]) if self._align_one(path, events.get(path))]
-        self.just_changed = [path for path in changed if path in self._open]
+        self.just_changed = [path for path in dict.fromkeys([*self.just_changed, *changed]) if path in self._open]
         if events or changed:
             self.last_change = next(self._versions)
         return True

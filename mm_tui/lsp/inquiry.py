@@ -142,8 +142,9 @@ class Inquiry:
             # A header is closed for a moment to be built again, and a file built just then would get it from disk.
             for header in (path for path in self.shelf.overlay if extension(path) in entry.headers):
                 await raw_diagnostics(server, header)
-            # The index has the old places until these are built again.
+        if entry.builds_late:
             await each(server.documents.just_changed, lambda changed: raw_diagnostics(server, changed))
+        server.documents.just_changed = []
         self._aligned.add(key)
 
     async def server_for(self, path: str, method: str) -> Server:
