@@ -59,7 +59,9 @@ def lsp_parser() -> argparse.ArgumentParser:
         help="definition, references, hover, symbols, diagnostics, rename, implementation, callers, callees, move "
         "or code_actions",
     )
-    parser.add_argument("words", nargs="*", metavar="[PATH] [SYMBOL] [NEW_NAME]", help="the usual fields, unflagged")
+    parser.add_argument(
+        "words", nargs="*", default=[], metavar="[PATH] [SYMBOL] [NEW_NAME]", help="the usual fields, unflagged"
+    )
     parser.add_argument("--symbol", help="a name, or Class.name")
     parser.add_argument("--path", help="a file")
     parser.add_argument("--new-name", help="for rename and move")

@@ -74,7 +74,8 @@ class Sources:
     def content(self, path: str) -> bytes:
         """Empty for a file that cannot be read, which a server cannot read either."""
         with self._lock:
-            now = self.stamps[path]
+            if not (now := self.stamps.get(path)):  # deleted since the caller looked
+                return b""
             then, content = self._contents.get(path, (None, b""))
             if then == now:
                 return content
