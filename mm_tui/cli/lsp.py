@@ -3,17 +3,17 @@
 import re
 import sys
 from argparse import Namespace
-from typing import Any
+from typing import Any, get_args
 
 from mm_tui.agent.store import to_json
 from mm_tui.api.agent import Agent
 from mm_tui.api.lsp_service import ask_service, open_service
 from mm_tui.config.loading import Settings
-from mm_tui.tools.lsp import LspArguments, action_named
+from mm_tui.tools.lsp import LspAction, LspArguments, action_named
 from mm_tui.values.errors import UsageError
 from mm_tui.values.messages import ToolCall
 from mm_tui.values.results import Problems
-from mm_tui.values.words import printable
+from mm_tui.values.words import did_you_mean, printable
 
 
 async def run(settings: Settings, arguments: Namespace) -> int:
@@ -48,6 +48,8 @@ def _lack_in(call: LspArguments) -> str | None:
 def _fields(agent: Agent, arguments: Namespace) -> dict[str, Any]:
     given = {name: value for name in LspArguments.__struct_fields__ if (value := getattr(arguments, name)) is not None}
     action, words = action_named(arguments.action), list(arguments.words)
+    if action not in (actions := get_args(LspAction)):
+        raise UsageError(f"mm lsp has no action {action}{did_you_mean(action, actions) or '; see mm lsp --help'}")
     slots = {"rename": ["symbol", "new_name"], "move": ["path", "new_name"], "code_actions": ["line"]}.get(
         action, ["symbol"]
     )

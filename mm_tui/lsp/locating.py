@@ -12,14 +12,15 @@ from mm_tui.lsp.source import Span
 from mm_tui.lsp.syntax import module_name
 from mm_tui.values.code import Symbol
 from mm_tui.values.errors import ServerError, ToolError
-from mm_tui.values.words import did_you_mean
+from mm_tui.values.words import did_you_mean, shorten
 from mm_tui.workspace.project import is_outside
-from mm_tui.workspace.sources import Sources
+from mm_tui.workspace.sources import Sources, word_pattern
 from mm_tui.workspace.text import decode
 
 FEW_FILES = 6
 MAX_OUTLINES = 300
 MAX_PROBES = 100
+_MENTIONS_SHOWN = 3
 # What stands on the line ahead of a name: after the first it may be declared, after the second it is only used.
 _DECLARING = re.compile(r"(\b(self|this)\.|[\w)>\]]\s+[*&]*)$")
 _USING = re.compile(r"[=(\[]|\.$|\b(import|return|use)\b")
@@ -259,7 +260,20 @@ async def _not_found(inquiry: Inquiry, name: str, path: str | None) -> str:
 
     if not path and (holder := await asyncio.to_thread(file_without_a_server)):
         return f"{name} occurs in {holder}, but there is {pool.why_unserved(holder)}"
-    return f"no symbol named {name} in {path or 'the project'}{await _near_names(inquiry, name, path)}"
+    lack = f"no symbol named {name} in {path or 'the project'}{await _near_names(inquiry, name, path)}"
+    return "\n".join([lack, *await _in_prose(inquiry, name, path)])
+
+
+async def _in_prose(inquiry: Inquiry, name: str, path: str | None) -> list[str]:
+    """The first lines whose comments or strings have the word, which may be what was meant."""
+    holders = await asyncio.to_thread(inquiry.pool.sources.containing, name)
+    lines = []
+    for holder in [it for it in holders if path in (None, it) and inquiry.pool.may_read(it)][:_MENTIONS_SHOWN]:
+        source = inquiry.source(holder)
+        if match := word_pattern(name).search(source.content):
+            place = source.location(Span(holder, *match.span()))
+            lines.append(f"it is only text at {place}  {shorten(place.source.strip(), 200)}")
+    return lines
 
 
 async def _near_names(inquiry: Inquiry, name: str, path: str | None) -> str:

@@ -29,9 +29,9 @@ _OTHER_NAMES = {
     for action, others in {
         "definition": "declaration",
         "references": "usages uses refs",
-        "hover": "signature type docs doc",
-        "symbols": "outline",
-        "diagnostics": "errors check problems",
+        "hover": "signature type docs doc docstring documentation",
+        "symbols": "outline functions classes methods members",
+        "diagnostics": "errors check problems warnings lint type_check typecheck",
         "implementation": "implementations",
     }.items()
     for other in others.split()
@@ -101,15 +101,12 @@ class Lsp(Tool[LspArguments]):
         if isinstance(path, str) and (place := re.fullmatch(r"(.+?):(\d+)(?::(\d+))?", path)):
             path = place[1]
             fields = {"line": place[2], "column": place[3]} | fields | {"path": path}
-        if isinstance(path, str) and not self._exists(path) and re.fullmatch(r"[\w.]+", path) and action != "move":
+        if isinstance(path, str) and not self.project.has(path) and re.fullmatch(r"[\w.]+", path) and action != "move":
             if symbol in (None, path) and not self.context.pool.knows(path):
                 fields["symbol"] = fields.pop("path")
-        elif not path and isinstance(symbol, str) and extension(symbol) and self._exists(symbol):
+        elif not path and isinstance(symbol, str) and extension(symbol) and self.project.has(symbol):
             fields["path"] = fields.pop("symbol")
         return fields
-
-    def _exists(self, path: str) -> bool:
-        return os.path.exists(self.project.file(self.project.path_of(path)))
 
     async def prepare(self, arguments: LspArguments, staged: Staged) -> Action | Proposal:
         # Loaded here, so that a launch does not wait for them.

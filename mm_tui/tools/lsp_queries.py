@@ -2,6 +2,8 @@
 
 import asyncio
 
+from msgspec.structs import replace
+
 from mm_tui.lsp import code_actions, queries
 from mm_tui.lsp.catalogue import extension
 from mm_tui.lsp.inquiry import Inquiry, inquire
@@ -31,6 +33,10 @@ class Query:
     def __init__(self, context: Context, inquiry: Inquiry, arguments: LspArguments) -> None:
         self._context, self._inquiry, self._arguments = context, inquiry, arguments
         path = inquiry.project.path_of(arguments.path or ".")
+        is_by_name = arguments.symbol and arguments.action not in ("diagnostics", "code_actions")
+        if is_by_name and not (arguments.changes_files or inquiry.project.has(path)):  # small models make paths up
+            inquiry.doubt(f"{path} does not exist, so this is about the whole project")
+            self._arguments, path = replace(arguments, path="", line=None, column=None), "."
         self._folder = path if inquiry.project.file(path).is_dir() else None
         self.path = None if self._folder else inquiry.source(path).path
 
@@ -143,7 +149,8 @@ class Query:
         parts += [f"also {inquiry.location(t.anchor)}  {t.label}" for t in targets[MAX_ANSWERED_SYMBOLS:]]
         text = "\n\n".join(parts)
         data = Hover(targets[0].label, text, inquiry.location(targets[0].anchor))
-        return self._result([shorten(text, min(PAGE_BYTES, self._context.result_bytes // 2))], data)
+        place = [place_line(data.location)] if len(targets) == 1 else []
+        return self._result([shorten(text, min(PAGE_BYTES, self._context.result_bytes // 2)), *place], data)
 
     async def _symbols(self) -> ToolResult:
         query = self._arguments.symbol
@@ -155,6 +162,9 @@ class Query:
             raise ToolError("symbols needs path, for a file's outline; or symbol, to search the project")
         found = await queries.search_symbols(self._inquiry, query)
         symbols = [s for s in found if self._in_folder(s.location.path) and self._visible(s.location)]
+        if len(symbols) == 1 and (whole := symbols[0]).name == query:  # whoever asks for a class wants its members
+            inner = await outline(self._inquiry, whole.location.path)
+            symbols += [symbol for symbol in inner if symbol.container == whole.full_name and not symbol.local]
         rows = [(symbol.location.path, _symbol_line(symbol, False)) for symbol in symbols]
         return self._result(self._page(rows) or [f"no symbol's name holds {query}"], Outline(query, tuple(symbols)))
 

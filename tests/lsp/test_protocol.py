@@ -62,7 +62,7 @@ async def test_a_definition_that_is_in_no_file_is_not_called_unknown(project, li
 )
 async def test_each_form_of_a_hover_keeps_its_ampersands(project, contents, text):
     async with Asker(project, PY, answering(project, "textDocument/hover", {"contents": contents})) as mm:
-        assert await mm.text("hover", "greet") == text
+        assert (await mm.text("hover", "greet")).rpartition("\n")[0] == text
 
 
 async def test_a_workspace_symbol_without_a_range_is_found(project):

@@ -32,6 +32,28 @@ async def test_a_definition_is_read_although_its_path_was_made_up(talk):
     assert result.text.startswith("[main.py, lines 1-3]\ndef greet(")
 
 
+async def test_a_query_is_answered_although_its_path_was_made_up_but_a_change_is_not(talk, project):
+    result = await talk.result(call("lsp", action="definition", path="greet.py", symbol="greet", line=9))
+    assert result.text.split("\n") == [
+        "main.py:1:5  def greet(name: str) -> str:",
+        "partial: greet.py does not exist, so this is about the whole project",
+    ]
+    result = await talk.result(call("lsp", action="rename", path="greet.py", symbol="greet", new_name="hi"), True)
+    assert (result.status, talk.questions) == ("failed", [])
+
+
+async def test_an_answer_also_has_what_a_neighbouring_action_would_give(talk, project):
+    lay(project, {"cart.py": "class Cart:\n    def put(self):\n        price = 1\n"})
+    hover, members, text = await talk.results(
+        call("lsp", action="hover", symbol="greet"),
+        call("lsp", action="symbols", symbol="Cart"),
+        call("lsp", action="references", symbol="Bob"),
+    )
+    assert hover.text.endswith("\nmain.py:1:5  def greet(name: str) -> str:")
+    assert members.text == "cart.py:1:7  class Cart\ncart.py:2:9  method Cart.put"
+    assert text.text.endswith('\nit is only text at other.py:5:19  return greet("Bob")')
+
+
 async def test_a_file_that_is_not_code_is_read_although_a_symbol_was_named(talk, project):
     lay(project, {"terms.txt": "One\nTwo\n"})
     assert (await talk.result(call("read_file", path="terms.txt", symbol="returns", limit=1))).text == "One\nTwo"
