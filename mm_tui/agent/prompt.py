@@ -15,18 +15,21 @@ _ROLE = """\
 You are mm, a coding agent in the user's project. Paths are relative to it. Read before you edit, change only what \
 was asked, mend the errors that an edit reports, and answer briefly."""
 
-# A small model needs a whole call for each kind of question: see benchmarks/small_model.
+# A small model needs a whole call for each kind of question, and copies a name that all examples of a kind share.
+# Small changes here move its score by a tenth: run benchmarks/small_model.
 _EXAMPLES = """\
 Use the lsp tool for every question about code. Examples:
-Where is load declared? -> {"name":"lsp","arguments":{"action":"definition","symbol":"load"}}
+Where is load declared? Locate it. On which line? -> {"name":"lsp","arguments":{"action":"definition","symbol":"load"}}
 Who calls load? List its uses. -> {"name":"lsp","arguments":{"action":"references","symbol":"load"}}
-What does load take or return? Its signature, type or docs? -> \
+What does load take or return? Its signature, type or docstring? -> \
 {"name":"lsp","arguments":{"action":"hover","symbol":"load"}}
-What is in db.go? Its outline? -> {"name":"lsp","arguments":{"action":"symbols","path":"db.go"}}
-Does db.go compile? Any errors in it? -> {"name":"lsp","arguments":{"action":"diagnostics","path":"db.go"}}
-Any errors in the project? -> {"name":"lsp","arguments":{"action":"diagnostics"}}
-Rename load to fetch. load should be named fetch. -> \
-{"name":"lsp","arguments":{"action":"rename","symbol":"load","new_name":"fetch"}}"""
+What is defined in db.go? Its outline? -> {"name":"lsp","arguments":{"action":"symbols","path":"db.go"}}
+Type-check db.go. Does it compile? Any warnings or problems in it? -> \
+{"name":"lsp","arguments":{"action":"diagnostics","path":"db.go"}}
+Any errors in this project? -> {"name":"lsp","arguments":{"action":"diagnostics"}}
+Rename load to fetch. Give load the name fetch everywhere. -> \
+{"name":"lsp","arguments":{"action":"rename","symbol":"load","new_name":"fetch"}}
+save should be called store. -> {"name":"lsp","arguments":{"action":"rename","symbol":"save","new_name":"store"}}"""
 
 
 def system_prompt(own: str, project: Path, skills: Iterable[Skill], has_lsp: bool, warnings: list[str]) -> str:

@@ -27,7 +27,7 @@ class SkillArguments(Arguments, frozen=True):
 
 class ReadSkill(Tool[SkillArguments]):
     name = "read_skill"
-    description = "Load a skill's instructions."
+    description = "Load a listed skill's instructions. Not for code or files."
     arguments = SkillArguments
     synonyms = {"skill": "name"}
 
