@@ -23,7 +23,6 @@ tuning:
   - {ask: "Change the name of the class Cart to Basket everywhere.", renamed: [Cart, Basket]}
   - {ask: "Read terms.txt.", found: '30 days', said: '30'}
   - {ask: "Find the TODO comments.", found: 'show the currency', said: 'currency|invoice'}
-held_out:
   - {ask: "Locate the definition of format_invoice.", found: 'invoice.py:5:5', said: 'invoice\.py'}
   - {ask: "where does TAX_RATE come from?", found: 'pricing.py:1:1', said: 'pricing'}
   - {ask: "On which line is the function shipping written?", found: 'invoice.py:10:5', said: '10'}
@@ -44,3 +43,44 @@ held_out:
   - {ask: "Give format_invoice the new name render_invoice and update its callers.", renamed: [format_invoice, render_invoice]}
   - {ask: "What does terms.txt say about returns?", found: '30 days', said: '30'}
   - {ask: "Which file contains the text 'Thank you'?", found: 'invoice.py:7', said: 'invoice'}
+held_out:
+  - {ask: "go to def of `discount`", found: 'pricing\.py:9\b|def discount\(.*:$', said: 'pricing'}
+  - {ask: "Could you point me to where format_invoice is implemented?", found: 'invoice\.py:5\b|def format_invoice\(.*:$', said: 'invoice\.py'}
+  - {ask: "I can't remember which module Cart lives in.", found: 'cart\.py:4\b|class Cart:|from cart import Cart', said: 'cart\.py|\bcart\W{0,2} module|module\W{1,3}cart\b|from cart import'}
+  - {ask: "File and line number for add_tax, please.", found: 'pricing\.py:4\b|\[pricing\.py, lines 4-|^4\tdef add_tax', said: '(?s)pricing.*\b4\b|\b4\b.*pricing'}
+  - {ask: "where's TAX_RATE set", found: 'pricing\.py:1\b|TAX_RATE = 0\.19', said: 'pricing'}
+  - {ask: "In what file will I find the summary function?", found: 'report\.py:1\b|def summary\(\) -> str:', said: 'report'}
+  - {ask: "callers of add_tax", found: '(?s)\A(?=.*add_tax\(discount)(?=.*add_tax\(5\))', said: '(?s)\A(?=.*(cart|total))(?=.*(invoice|shipping))'}
+  - {ask: "Does anything still call `discount`, or is it dead code?", found: 'discount\(sum\(', said: 'cart|total'}
+  - {ask: "Would you mind showing me where TAX_RATE gets used?", found: '\(1 \+ TAX_RATE\)', said: 'add_tax|pricing'}
+  - {ask: "where do we invoke the total method", found: 'cart\.total\(\)', said: 'invoice'}
+  - {ask: "Which other modules rely on the Cart class?", found: 'from cart import Cart|format_invoice\(cart: Cart\) -> str:', said: 'invoice'}
+  - {ask: "I'm about to add an argument to add_tax, so I need to know every place it's called from.", found: '(?s)\A(?=.*add_tax\(discount)(?=.*add_tax\(5\))', said: '(?s)\A(?=.*(cart|total))(?=.*(invoice|shipping))'}
+  - {ask: "refs to `Cart.total`?", found: 'cart\.total\(\)', said: 'invoice'}
+  - {ask: "What would break if discount were removed?", found: 'discount\(sum\(', said: 'cart|total'}
+  - {ask: "format_invoice signature", found: 'def format_invoice\(\s*cart: Cart', said: '(?s)cart.*\bstr'}
+  - {ask: "What arguments do I have to pass to `Cart.put`?", found: 'def put\(\s*self,\s*price: float', said: 'price'}
+  - {ask: "what type does add_tax give back", found: 'def add_tax\([^)]*\) -> float', said: 'float'}
+  - {ask: "Remind me, is the percent parameter of discount an int or a float?", found: 'percent: int', said: '(\bis|\bas|type|takes|expects|it.s|percent`?:)( of| type| an?)* \W{0,3}int(eger)?\b(?!\W* or\b)|\A\W*(an )?\W*int(eger)?\b'}
+  - {ask: "Can you pull up the documentation on `discount` for me?", found: 'Takes a percentage off', said: 'percentage'}
+  - {ask: "How does add_tax's docstring describe it?", found: 'The gross price', said: 'gross'}
+  - {ask: "symbols in `pricing.py`", found: '(?s)TAX_RATE.*(def|function) add_tax\b.*(def|function) discount\b', said: '(?s)\A(?=.*add_tax)(?=.*discount)'}
+  - {ask: "I'm new to this code. How is cart.py structured?", found: '(?s)(def|method) put\b.*(def|method) total\b', said: '(?s)\A(?=.*\bput\b)(?=.*total)'}
+  - {ask: "Could I get a quick overview of the functions in invoice.py?", found: '(?s)(def|function) format_invoice\b.*(def|function) shipping\b', said: '(?s)\A(?=.*format_invoice)(?=.*shipping)'}
+  - {ask: "what methods are there in cart.py", found: '(?s)(def|method) put\b.*(def|method) total\b', said: '(?s)\A(?=.*\bput\b)(?=.*total)'}
+  - {ask: "lint report.py", found: 'report\.py:2\b.*error.*revenue', said: 'revenue'}
+  - {ask: "My editor shows a red squiggle in `report.py`. What is it complaining about?", found: 'report\.py:2\b.*error.*revenue', said: 'revenue'}
+  - {ask: "Before I commit, could you make sure invoice.py has no errors?", found: 'invoice\.py is clean', said: '\bno\b|clean|\bnot\b|n.t (have|contain|find)|error.free|free (of|from)'}
+  - {ask: "any issues in `pricing.py`?", found: 'pricing\.py is clean', said: '\bno\b|clean|\bnot\b|n.t (have|contain|find)|error.free|free (of|from)'}
+  - {ask: "Run the type checker over the whole codebase and tell me what it finds.", found: 'report\.py:2\b.*error.*revenue', said: 'revenue|report\.py'}
+  - {ask: "Why is report.py failing static analysis?", found: 'report\.py:2\b.*error.*revenue', said: 'revenue'}
+  - {ask: "rename `discount` to `apply_discount`", renamed: [discount, apply_discount]}
+  - {ask: "Could you rename the Cart class to ShoppingCart across the project? Thanks!", renamed: [Cart, ShoppingCart]}
+  - {ask: "add_tax is a poor name. Let's call it gross_amount instead.", renamed: [add_tax, gross_amount]}
+  - {ask: "TAX_RATE => SALES_TAX, all files", renamed: [TAX_RATE, SALES_TAX]}
+  - {ask: "I'd like the method total to be named grand_total, including where it's used.", renamed: [total, grand_total]}
+  - {ask: "switch the function name format_invoice over to invoice_text", renamed: [format_invoice, invoice_text]}
+  - {ask: "show me what's in `terms.txt`", found: 'accepted for 30 days', said: '30'}
+  - {ask: "How long do customers have to send something back? It should be in terms.txt.", found: 'accepted for 30 days', said: '30'}
+  - {ask: "grep for \"Sales:\"", found: 'return "Sales: "', said: 'report|summary'}
+  - {ask: "Is the word currency mentioned somewhere in the project?", found: 'TODO: show the currency', said: 'invoice|TODO'}
