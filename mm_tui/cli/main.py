@@ -82,7 +82,8 @@ def _dispatch(arguments: Namespace) -> int:
     if arguments.plain or (not arguments.tui and os.environ.get("TERM") == "dumb"):
         from mm_tui.terminal import plain
 
-        return run(plain.run(settings, resume, wants_picker))
+        _start_collecting()
+        return plain.run(settings, resume, wants_picker)
     if not (sys.stdin.isatty() and sys.stdout.isatty()):
         raise UsageError("the window needs a terminal; use -p for one turn, or --plain for line mode")
     from mm_tui.window.app import run_window
@@ -139,6 +140,10 @@ def run(work: Coroutine[None, None, int]) -> int:
         await asyncio.wait([task])
         return 128 + received[0] if received and task.cancelled() else task.result()
 
+    _start_collecting()
+    return asyncio.run(guarded())
+
+
+def _start_collecting() -> None:
     gc.freeze()
     gc.enable()
-    return asyncio.run(guarded())

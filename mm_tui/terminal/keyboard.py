@@ -2,9 +2,10 @@
 
 import asyncio
 import os
+import queue
+import select
 import sys
 import termios
-import threading
 from collections.abc import Callable, Iterable
 from concurrent.futures import Future
 from contextlib import suppress
@@ -12,7 +13,8 @@ from contextlib import suppress
 from mm_tui.values.words import printable
 
 INTERRUPT = "\x03"
-"""Stands in a line that was abandoned with Ctrl+C."""
+"""Stands for a line that was abandoned with Ctrl+C."""
+_PASTE_GAP_SECONDS = 0.02
 
 
 class Keyboard:
@@ -20,11 +22,14 @@ class Keyboard:
 
     def __init__(self) -> None:
         self.is_terminal = sys.stdin.isatty()
-        self._modes = termios.tcgetattr(0) if self.is_terminal else None
+        self.is_editing = False
+        """A `KeyboardInterrupt` on the main thread then ends the line."""
+        self.on_interrupt: Callable[[], None] | None = None
+        """Called on the event loop for a Ctrl+C outside the line editor."""
         self._edits = self.is_terminal and sys.stdout.isatty()
-        self._takes_interrupts = False
+        self._hears_of_pastes = False
         self._unread = bytearray()
-        self._editing: asyncio.Future[str | None] | None = None
+        self._wanted: queue.SimpleQueue[tuple[str, Future[str | None]] | None] = queue.SimpleQueue()
 
     def offer(self, completions: Callable[[str], Iterable[str]]) -> None:
         """Switch on history and Tab."""
@@ -34,46 +39,65 @@ class Keyboard:
             import readline
         except ImportError:  # Python can be built without it
             return
+
+        def complete(word: str, index: int) -> str | None:
+            if not (self._hears_of_pastes or any(completions(word))) and _more_is_coming():
+                readline.insert_text("\t")  # it is part of a paste
+                return None
+            return [*completions(word), None][index]
+
         readline.set_completer_delims(" \t\n")
-        readline.set_completer(lambda word, index: [*completions(word), None][index])
+        readline.set_completer(complete)
         if "libedit" in (readline.__doc__ or ""):
             readline.parse_and_bind("bind ^I rl_complete")
             return
         readline.parse_and_bind("tab: complete")
-        # No signal reaches the thread that edits, so there Ctrl+C is a key that ends the line.
-        readline.parse_and_bind(r'"\C-c": "\C-v\C-c\n"')
-        self._takes_interrupts = True
-        if os.environ.get("TERM") != "dumb":  # a paste of several lines is then one prompt
+        if os.environ.get("TERM") != "dumb":
             readline.parse_and_bind("set enable-bracketed-paste on")
+            self._hears_of_pastes = True
+
+    def edit_until_closed(self) -> None:
+        """The main thread's work."""
+        while wanted := self._wanted.get():
+            sign, line = wanted
+            if line.set_running_or_notify_cancel():
+                line.set_result(self._edit(sign))
+
+    def close(self) -> None:
+        self._wanted.put(None)
+
+    def _edit(self, sign: str) -> str | None:
+        try:
+            try:
+                self.is_editing = True
+                lines = [input(sign)]
+                while not self._hears_of_pastes and _more_is_coming():  # a paste of several lines is one prompt
+                    lines.append(input(". "))
+                return "\n".join(lines)
+            finally:
+                self.is_editing = False
+        except KeyboardInterrupt:
+            with suppress(OSError):  # the terminal may be gone
+                print("^C", flush=True)
+            return INTERRUPT
+        except (EOFError, OSError):
+            return None
+        except UnicodeError:
+            print("[error: that line is not text in this terminal's encoding]")
+            return ""
 
     async def prompt(self, sign: str) -> str | None:
         if not self._edits:
             return await self._line(sign)
-        if not self._editing:
-            if self._takes_interrupts:
-                modes = termios.tcgetattr(0)
-                modes[6][termios.VINTR] = bytes([os.fpathconf(0, "PC_VDISABLE")])
-                termios.tcsetattr(0, termios.TCSANOW, modes)
-            line: Future[str | None] = Future()
-            threading.Thread(target=_edit, args=(sign, line), daemon=True).start()
-            self._editing = asyncio.wrap_future(line)
-        text = await asyncio.shield(self._editing)
-        self._editing = None
-        self.restore()
-        return text
+        line: Future[str | None] = Future()
+        self._wanted.put((sign, line))
+        return await asyncio.wrap_future(line)
 
     async def answer(self, question: str) -> str | None:
         if self.is_terminal:  # what was typed before the question was not meant for it
             termios.tcflush(0, termios.TCIFLUSH)
             self._unread.clear()
         return await self._line(question)
-
-    def restore(self) -> None:
-        with suppress(termios.error, OSError):  # the terminal may be gone
-            if self._modes:
-                termios.tcsetattr(0, termios.TCSANOW, self._modes)
-            if self._editing and self._takes_interrupts and os.environ.get("TERM") != "dumb":
-                os.write(1, b"\x1b[?2004l")  # readline had no chance to end bracketed paste
 
     async def _line(self, sign: str) -> str | None:
         print(sign, end="", flush=True)
@@ -88,14 +112,8 @@ class Keyboard:
         return text
 
 
-def _edit(sign: str, line: "Future[str | None]") -> None:
-    try:
-        line.set_result(input(sign))
-    except (EOFError, OSError):
-        line.set_result(None)
-    except UnicodeError:
-        print("[error: that line is not text in this terminal's encoding]")
-        line.set_result("")
+def _more_is_coming() -> bool:
+    return bool(select.select([0], [], [], _PASTE_GAP_SECONDS)[0])
 
 
 async def _read() -> bytes:

@@ -3,7 +3,6 @@
 import asyncio
 import glob
 import os
-import signal
 import sys
 from collections.abc import Coroutine
 from contextlib import suppress
@@ -17,6 +16,7 @@ from mm_tui.config.loading import Settings
 from mm_tui.terminal.dialogue import Dialogue
 from mm_tui.terminal.keyboard import INTERRUPT, Keyboard
 from mm_tui.terminal.printing import Printer
+from mm_tui.terminal.running import run_beside
 from mm_tui.values import events
 from mm_tui.values.errors import MmError, ModelError, UsageError
 
@@ -29,15 +29,16 @@ _KEYS = """\
 Tab completes, Up recalls, Ctrl+C stops a turn, and Ctrl+D leaves."""
 
 
-async def run(settings: Settings, resume: str | None, wants_picker: bool) -> int:
+def run(settings: Settings, resume: str | None, wants_picker: bool) -> int:
     keyboard = Keyboard()
-    try:
+
+    async def converse() -> int:
         if keyboard.is_terminal and await _trusts_agent_file(Dialogue(keyboard), settings):
             os.execv(sys.executable, sys.orig_argv)  # the same command line, now with the file in force
         async with Agent(settings, resume=resume) as agent:
             return await LineMode(agent, keyboard).run(wants_picker)
-    finally:
-        keyboard.restore()
+
+    return run_beside(keyboard, converse())
 
 
 async def _trusts_agent_file(dialogue: Dialogue, settings: Settings) -> bool:
@@ -70,7 +71,7 @@ class LineMode(Dialogue):
             agent.warnings += await model.inspect() if not (model.name and model.context_window) else []
         Printer(sys.stdout, sys.stderr).banner(agent)
         self._keyboard.offer(self._completions)
-        asyncio.get_running_loop().add_signal_handler(signal.SIGINT, self._interrupt)
+        self._keyboard.on_interrupt = self._interrupt
         await self._show_history()
         if wants_picker:
             await self._attempt("/resume")
@@ -93,7 +94,7 @@ class LineMode(Dialogue):
                 if was_interrupted or not self._keyboard.is_terminal:
                     return INTERRUPTED
                 self.line("[Ctrl+C again leaves]")
-            elif line.strip() and INTERRUPT not in line:
+            elif line.strip():
                 has_finished = await self._attempt(line.strip())
                 if not (has_finished or self._keyboard.is_terminal):
                     return INTERRUPTED  # the next lines of a script count on this one
@@ -101,8 +102,9 @@ class LineMode(Dialogue):
 
     async def _read_prompt(self) -> str | None:
         line = await self._keyboard.prompt("> ")
-        while line and line.endswith("\\") and INTERRUPT not in line:
-            line = f"{line[:-1]}\n{await self._keyboard.prompt('. ') or ''}"
+        while line and line.endswith("\\"):
+            more = await self._keyboard.prompt(". ") or ""
+            line = "" if more == INTERRUPT else f"{line[:-1]}\n{more}"
         return line
 
     async def _attempt(self, line: str) -> bool:

@@ -40,6 +40,9 @@ class Terminal:
     def type(self, keys):
         os.write(self.master, keys.encode())
 
+    def paste(self, text):
+        self.type(f"\x1b[200~{text}\x1b[201~" if "\x1b[?2004h" in self.screen else text)
+
     def enter(self, line, after="> "):
         before = self.expect(after)
         self.type(line + "\r")
@@ -152,10 +155,14 @@ def test_the_command_printed_on_leaving_resumes_and_so_does_the_picker(start, mo
 def test_pastes_long_lines_and_tab(start, model, project):
     lay(project, {"notes.txt": ""})
     mm = start()
-    mm.enter(f"\x1b[200~one\r{'two ' * 1500}\x1b[201~\\")
+    mm.expect("> ")
+    mm.paste(f"one\r\t{'two ' * 1500}")
+    mm.type("\r")
+    mm.expect("Done")
+    mm.enter("and\\")
     mm.enter("see @not\t", ". ")
     mm.expect("Done")
-    assert prompts(model) == [f"one\n{'two ' * 1500}\nsee [attached file: notes.txt]"]
+    assert prompts(model) == [f"one\n\t{'two ' * 1500}".strip(), "and\nsee [attached file: notes.txt]"]
     mm.enter("/hel\t")
     listing = mm.expect("Ctrl+D leaves")
     assert "/rename OLD NEW" in listing and "/theme" not in listing
