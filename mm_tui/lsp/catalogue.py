@@ -55,6 +55,8 @@ class Entry(Options, frozen=True, kw_only=True):
     """A pattern: it is ready once it has logged this."""
     ready_status: bool = False
     """It is ready whenever `experimental/serverStatus` says that it is quiescent."""
+    infers_types: bool = True
+    """A declaration's type may follow from its body, and so change with another file."""
     builds_late: bool = False
     """Other files and the index see a changed file as it was, until its own diagnostics have been had."""
     ready_after_diagnostics: bool = False

@@ -100,6 +100,7 @@
   alsoReads: [config.toml]
   install: rustup component add rust-analyzer rust-src
   dialect: rust
+  infersTypes: false
   env: {CARGO_NET_OFFLINE: "true", RUSTUP_AUTO_INSTALL: "0"}
   initializationOptions:
     checkOnSave: false
@@ -145,6 +146,7 @@
   alsoReads: ["*.jar", .classpath]
   install: brew install jdtls, or conda install -c conda-forge jdtls
   dialect: jdtls
+  infersTypes: false
   buildsLate: true
   neighbours: [.kt, .scala, .groovy]
   extraArgs:

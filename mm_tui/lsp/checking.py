@@ -1,10 +1,13 @@
 """The verdict on a change: which errors it adds and mends, in the changed files and in their users."""
 
 from collections import defaultdict
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 
 from mm_tui.lsp.dependents import dependents
+from mm_tui.lsp.inference import Inference
 from mm_tui.lsp.inquiry import Inquiry
 from mm_tui.lsp.problems import diagnose
 from mm_tui.lsp.syntax import module_name
@@ -41,7 +44,7 @@ async def judge(inquiry: Inquiry, change: ChangeSet) -> Verdict:
     if needs_disk(inquiry, change):
         return Verdict(unchecked=(AFTER_APPLYING,), after_applying=True)
     if not change.renames:
-        return await compare(inquiry, change, await baseline(inquiry, change))
+        return await _judge_edit(inquiry, change)
     # A rename is not made to mend errors, so the old ones matter only in the files that have some afterwards.
     paths, unchecked = await _affected(inquiry, change)
     verdict = await compare(inquiry, change, Baseline(paths, {path: [] for path in paths}, unchecked))
@@ -51,6 +54,37 @@ async def judge(inquiry: Inquiry, change: ChangeSet) -> Verdict:
     return _verdict(
         inquiry, change, before, {p: [e for e in verdict.added if e.location.path == p] for p in faulty}, []
     )
+
+
+async def _judge_edit(inquiry: Inquiry, change: ChangeSet) -> Verdict:
+    before, inference = await baseline(inquiry, change), Inference(inquiry, _served(inquiry, change))
+    if not before.errors:  # the server has failed, and the verdict says how
+        return await compare(inquiry, change, before)
+    reached: set[str] = set()
+    with _doubting(inquiry):
+        await inference.note_before()
+    verdict = await compare(inquiry, change, before)
+    with _doubting(inquiry):
+        states = partial(_lay_before, inquiry, change), partial(_lay_after, inquiry, change)
+        reached = await inference.users(set(before.paths), *states)
+    paths, unchecked = _bounded(inquiry, reached - {*before.paths, *change.paths}, MAX_USERS - len(before.paths))
+    further = Verdict(unchecked=(*unchecked, *inquiry.doubts))
+    if paths:
+        further = await compare(inquiry, change, await _errors_before(inquiry, change, paths, unchecked))
+    return Verdict(
+        tuple(sorted(verdict.added + further.added)),
+        tuple(sorted(verdict.mended + further.mended)),
+        tuple(dict.fromkeys(verdict.unchecked + further.unchecked)),
+    )
+
+
+@contextmanager
+def _doubting(inquiry: Inquiry) -> Iterator[None]:
+    """A failure here must not lose the errors that were found."""
+    try:
+        yield
+    except ToolError as error:
+        inquiry.doubt(error)
 
 
 async def baseline(inquiry: Inquiry, change: ChangeSet) -> Baseline:
@@ -71,6 +105,11 @@ def _lay_before(inquiry: Inquiry, change: ChangeSet) -> None:
     inquiry.lay({f.path: f.before or "" for f in files if f.before is not None or inquiry.shelf.on_disk(f.path)})
 
 
+def _lay_after(inquiry: Inquiry, change: ChangeSet) -> None:
+    files = [file for file in _served(inquiry, change) if inquiry.pool.serves(file.final_path)]
+    inquiry.lay({file.final_path: file.after for file in files if file.after is not None})
+
+
 async def _affected(inquiry: Inquiry, change: ChangeSet) -> tuple[list[str], list[str]]:
     """The files to look at, and why those may not be all."""
     pool, files = inquiry.pool, _served(inquiry, change)
@@ -86,10 +125,15 @@ async def _affected(inquiry: Inquiry, change: ChangeSet) -> tuple[list[str], lis
     except ToolError as error:
         inquiry.raise_if_restarted(error)
         return [], [str(error)]
-    others = sorted(path for path in users - set(change.paths) if pool.may_read(path))
-    if len(others) > MAX_USERS:
-        unchecked.append(f"{len(others) - MAX_USERS} of the {len(others)} files that use what changed")
-    return [*(file.path for file in files), *others[:MAX_USERS]], unchecked
+    others, too_many = _bounded(inquiry, users - set(change.paths), MAX_USERS)
+    return [*(file.path for file in files), *others], unchecked + too_many
+
+
+def _bounded(inquiry: Inquiry, users: set[str], most: int) -> tuple[list[str], list[str]]:
+    """Those to check, and a word on the others."""
+    paths, most = sorted(filter(inquiry.pool.may_read, users)), max(0, most)
+    excess = [f"{len(paths) - most} of the {len(paths)} files that use what changed"] if len(paths) > most else []
+    return paths[:most], excess
 
 
 async def _errors_before(inquiry: Inquiry, change: ChangeSet, paths: list[str], unchecked: list[str]) -> Baseline:
@@ -108,7 +152,7 @@ async def _errors_before(inquiry: Inquiry, change: ChangeSet, paths: list[str], 
 
 async def compare(inquiry: Inquiry, change: ChangeSet, before: Baseline) -> Verdict:
     files = [file for file in _served(inquiry, change) if file.after is not None]
-    inquiry.lay({file.final_path: file.after or "" for file in files if inquiry.pool.serves(file.final_path)})
+    _lay_after(inquiry, change)
     final = {file.path: file.final_path for file in files}
     remaining = [final.get(path, path) for path in before.paths]
     found, reasons = await diagnose(

@@ -41,6 +41,49 @@ BREAKING = {
         "greet()",
         "greet(n)",
     ),
+    "inferred results": (
+        "tsls ts7",
+        {"lib.ts": "export function load() {\n  return 'a';\n}\n"}
+        | TS_CONFIG
+        | {
+            "one.ts": 'import { load } from "./lib";\nexport function one() {\n  const a = load();\n  return a;\n}\n',
+            "two.ts": 'import { one } from "./one";\nexport const two = () => [one()];\n',
+            "app.ts": 'import { two } from "./two";\ntwo()[0].toUpperCase();\n',
+        },
+        "'a'",
+        "1",
+    ),
+    "inferred variable": (
+        "ty pyright",
+        {
+            "lib.py": "def load() -> str:\n    raise OSError\n",
+            "mid.py": "from lib import load\nALL = [load()]\n",
+            "app.py": "from mid import ALL\nALL[0].upper()\n",
+        },
+        "-> str",
+        "-> int",
+    ),
+    "inferred attribute": (
+        "ty pyright",
+        {
+            "lib.py": "def load() -> str:\n    raise OSError\n",
+            "mid.py": "from lib import load\nclass A:\n    def __init__(self) -> None:\n        self.text = load()\n",
+            "app.py": "from mid import A\nA().text.upper()\n",
+        },
+        "-> str",
+        "-> int",
+    ),
+    "inferred in go": (
+        "gopls",
+        {"lib.go": 'package a\n\nfunc load() string { panic("") }\n'}
+        | GO_MOD
+        | {
+            "mid.go": "package a\n\nfunc id[T any](x T) T { return x }\n\nvar text = id(load())\n",
+            "app.go": "package a\n\nvar _ string = text\n",
+        },
+        "() string",
+        "() int",
+    ),
     "constructor of a base": (
         "ty",
         {
