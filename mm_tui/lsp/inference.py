@@ -33,7 +33,7 @@ class Inference:
 
     async def note_before(self) -> None:
         """Call this while the servers see the old text."""
-        edited = set()
+        edited: set[Location] = set()
         for file in self._files:
             symbols = await self._outline(file.path)
             for hunk in hunks(file):
