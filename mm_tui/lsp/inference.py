@@ -39,7 +39,8 @@ class Inference:
             for hunk in hunks(file):
                 for line in range(hunk.first_line + bool(hunk.old), hunk.first_line + max(1, len(hunk.old)) + 1):
                     edited.update(symbol.location for symbol in enclosing(symbols, line)[-1:])
-        self._edited = await self._shapes(sorted(edited), after=False)
+        # One whose own line is edited counts as changed, whatever the server says.
+        self._edited = dict.fromkeys(edited) | await self._shapes(sorted(filter(self._moved, edited)), after=False)
 
     async def users(self, direct: Set[str], lay_before: Callable[[], None], lay_after: Callable[[], None]) -> set[str]:
         """The files that name a declaration whose type changes although its text does not.
@@ -57,7 +58,8 @@ class Inference:
                 if place not in self._edited or use.path in direct
             ]
             found.update(use.path for use in uses)
-            carriers = sorted({place for places in await each(uses, self._carriers) for place in places} - seen)
+            carried = await each(filter(self._may_be_carried, uses), self._carriers)
+            carriers = sorted({place for places in carried for place in places} - seen)
             seen.update(carriers)
             if len(seen) > MAX_DECLARATIONS:
                 self._inquiry.doubt("the files that the change reaches only through inferred types, which are too many")
@@ -101,13 +103,16 @@ class Inference:
         by_file = await inquiry.in_code(name, like=place.path) if name.isidentifier() else {}
         return [span for path, spans in by_file.items() if inquiry.pool.may_read(path) for span in spans]
 
+    def _may_be_carried(self, use: Span) -> bool:
+        """Not if its line is an import or a call at the top level."""
+        content = self._inquiry.source(use.path).content
+        return not _STATEMENT.match(content, content.rfind("\n", 0, use.start) + 1)
+
     async def _carriers(self, use: Span) -> list[Location]:
         """The declarations whose type may be inferred from this use."""
         source = self._inquiry.source(use.path)
         number = source.position(use.start)[0]
-        if _STATEMENT.match(line := source.line(number)):
-            return []
-        if attribute := _ATTRIBUTE.match(line):
+        if attribute := _ATTRIBUTE.match(source.line(number)):
             return [source.location(Span(use.path, *(source.line_starts[number] + n for n in attribute.span(1))))]
         innermost = enclosing(await self._outline(use.path), number + 1)[-1:]
         return [symbol.location for symbol in innermost if not _declares_its_result(source, symbol)]
