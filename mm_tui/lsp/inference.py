@@ -51,12 +51,7 @@ class Inference:
         seen, changed = set(self._edited), await self._differing(self._edited)
         while changed:
             lay_before()
-            uses = [
-                use
-                for place in changed
-                for use in await self._uses(place)
-                if place not in self._edited or use.path in direct
-            ]
+            uses = [use for place in changed for use in await self._uses(place, direct)]
             found.update(use.path for use in uses)
             carried = await each(filter(self._may_be_carried, uses), self._carriers)
             carriers = sorted({place for places in carried for place in places} - seen)
@@ -98,10 +93,13 @@ class Inference:
         except Refusal:  # the check of that file says so
             return []
 
-    async def _uses(self, place: Location) -> list[Span]:
+    async def _uses(self, place: Location, direct: Set[str]) -> list[Span]:
         inquiry, name = self._inquiry, place.source[place.column - 1 :][: place.length]
-        by_file = await inquiry.in_code(name, like=place.path) if name.isidentifier() else {}
-        return [span for path, spans in by_file.items() if inquiry.pool.may_read(path) for span in spans]
+        if not name.isidentifier():
+            return []
+        is_edited = place in self._edited
+        paths = direct if is_edited else filter(inquiry.pool.may_read, await inquiry.files_with(name, like=place.path))
+        return [span for source in map(inquiry.shelf.source, paths) if source for span in source.in_code(name)]
 
     def _may_be_carried(self, use: Span) -> bool:
         """Not if its line is an import or a call at the top level."""
