@@ -21,6 +21,7 @@ from tests.support.projects import agent_file, lay
 
 FILES = 40
 SIGNALS = {"SIGKILL": signal.SIGKILL, "SIGTERM": signal.SIGTERM, "SIGHUP": signal.SIGHUP, "SIGINT": signal.SIGINT}
+WINDOW, LINE_MODE, ONE_TURN = [], ["--plain"], ["-p", "go"]
 MISHAPS = [*SIGNALS, "closed terminal", "server dies", "server hangs", "model fails", "full disk", "few handles"]
 
 
@@ -82,8 +83,9 @@ def test_a_turn_survives(project, model, seed):
     if mishap == "model fails":
         faults = [cut(steps[moment]), status(500, "oops", {"retry-after": "0"}), raw(b"data: {" + b"x" * 3_000_000)]
         steps[moment:] = [chance.choice(faults)] * 10
-    in_window = mishap == "closed terminal" or (mishap in SIGNALS and chance.random() < 0.5)
-    steps[-1] = hang() if in_window else steps[-1]
+    fronts = {"closed terminal": [WINDOW, LINE_MODE], "SIGINT": [WINDOW, ONE_TURN]}
+    front = chance.choice(fronts.get(mishap, [WINDOW, LINE_MODE, ONE_TURN] if mishap in SIGNALS else [ONE_TURN]))
+    steps[-1] = steps[-1] if front == ONE_TURN else hang()
     model.script(*steps[:moment], lambda body: (reached.set(), steps[moment])[1], *steps[moment + 1 :])
 
     limits = {
@@ -94,13 +96,13 @@ def test_a_turn_survives(project, model, seed):
     os.set_blocking(master, False)
     output = bytearray()
     with open(master, "r+b", buffering=0) as terminal:
-        command = ["setsid", "--ctty", MM, "-config", config, *([] if in_window else ["-p", "go"])]
+        command = ["setsid", "--ctty", MM, "-config", config, *front]
         env = os.environ | {"MM_MISHAP": mark, "TERM": "xterm", "PYTHONDONTWRITEBYTECODE": "1"}
         process = subprocess.Popen(command, cwd=project, env=env, stdin=slave, stdout=slave, stderr=slave)
         os.close(slave)
         threading.Thread(target=drain, args=(terminal, output), daemon=True).start()
         try:
-            if in_window:
+            if front != ONE_TURN:
                 while b"mm v" not in output and process.poll() is None:
                     time.sleep(0.02)
                 terminal.write(b"go\r")

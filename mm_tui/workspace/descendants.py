@@ -1,4 +1,4 @@
-"""Finds and signals all that a child started. As a script, it kills the sessions that its arguments name.
+"""Finds and signals all that a child started. As a script, kills the sessions that its arguments name or mark.
 
 A process group is not enough: `timeout`, a shell with job control and many test runners begin groups of their own.
 """
@@ -9,6 +9,8 @@ import subprocess
 import sys
 from collections.abc import Set
 from contextlib import suppress
+
+MARK = "MM_CHILD"
 
 
 def still_running(sessions: Set[int]) -> set[int]:
@@ -50,5 +52,16 @@ def _processes() -> list[int]:
     return [int(word) for word in subprocess.check_output(["/bin/ps", "-A", "-o", "pid="]).split()]
 
 
+def _marked(marks: Set[bytes]) -> set[int]:
+    """The sessions of the processes with one of these in their environment, which only Linux shows."""
+    sessions = set()
+    for process in _processes() if marks else ():
+        with suppress(OSError), open(f"/proc/{process}/environ", "rb") as environment:
+            if marks & set(environment.read().split(b"\0")):
+                sessions.add(os.getsid(process))
+    return sessions
+
+
 if __name__ == "__main__":
-    signal_all({int(word) for word in sys.argv[1:]}, signal.SIGKILL)
+    known = {int(word) for word in sys.argv[1:] if word.isdigit()}
+    signal_all(known | _marked({word.encode() for word in sys.argv[1:] if word.startswith(MARK)}), signal.SIGKILL)

@@ -23,6 +23,7 @@ class Children:
     def __init__(self, hidden_variables: frozenset[str] = frozenset()) -> None:
         self.hidden_variables = hidden_variables
         self._sessions: set[int] = set()
+        self._starting: set[str] = set()
         self._warden: subprocess.Popen[bytes] | None = None
 
     def environment(self, extra: Mapping[str, str] | None = None) -> dict[str, str]:
@@ -32,9 +33,18 @@ class Children:
     async def start(
         self, command: Sequence[str], cwd: Path, env: Mapping[str, str] | None = None, **streams: Any
     ) -> asyncio.subprocess.Process:
-        process = await asyncio.create_subprocess_exec(
-            *command, cwd=cwd, env=self.environment(env), start_new_session=True, **streams
-        )
+        # The child runs before its number is known. Until then, the warden can find it by a mark in its environment.
+        self._starting.add(mark := os.urandom(8).hex())
+        try:
+            self._tell_warden()
+            environment = self.environment(env) | {descendants.MARK: mark}
+            process = await asyncio.create_subprocess_exec(
+                *command, cwd=cwd, env=environment, start_new_session=True, **streams
+            )
+        except (OSError, ValueError):  # not for a cancel, which may come when the child has children already
+            self._starting.discard(mark)
+            raise
+        self._starting.discard(mark)
         self._sessions.add(process.pid)
         self._tell_warden()
         return process
@@ -68,9 +78,10 @@ class Children:
             self._warden.communicate()
             self._warden = None
             self._sessions.clear()
+            self._starting.clear()
 
     def _tell_warden(self) -> None:
-        if self._warden is None and self._sessions:
+        if self._warden is None and self._starting:
             self._warden = subprocess.Popen(
                 ["/bin/sh", "-c", _WARDEN, "mm-warden", sys.executable, "-I", "-S", descendants.__file__],
                 stdin=subprocess.PIPE,
@@ -83,4 +94,5 @@ class Children:
             )
         if self._warden and self._warden.stdin:
             with suppress(BrokenPipeError):
-                self._warden.stdin.write(" ".join(map(str, self._sessions)).encode() + b"\n")
+                words = *map(str, self._sessions), *(f"{descendants.MARK}={mark}" for mark in self._starting)
+                self._warden.stdin.write(" ".join(words).encode() + b"\n")
