@@ -85,10 +85,6 @@ def marked(runs: Runs, ranges: Iterable[tuple[int, int]], roles: str) -> list[Ru
     return [(text, f"{own} {roles}" if n % 2 else own) for n, piece in enumerate(pieces) for text, own in piece]
 
 
-def with_roles(runs: Runs, roles: str) -> list[Run]:
-    return [(text, f"{own} {roles}") for text, own in runs]
-
-
 def truncated(runs: Runs, width: int) -> Runs:
     text = plain(runs)
     if reach(text, 0, width) == len(text):

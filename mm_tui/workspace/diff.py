@@ -5,7 +5,6 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
 from itertools import accumulate, pairwise
-from os.path import commonprefix
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -24,14 +23,6 @@ class Hunk(Struct, frozen=True):
     new: tuple[str, ...]
     edits: tuple[Edit, ...]
     offered: bool = False
-
-
-def trimmed(text: str, edit: Edit) -> Edit:
-    """The edit without the characters at its ends that it leaves as they are."""
-    old = text[edit.start : edit.end]
-    head = len(commonprefix([old, edit.text]))
-    tail = len(commonprefix([old[head:][::-1], edit.text[head:][::-1]]))
-    return Edit(edit.start + head, edit.end - tail, edit.text[head : len(edit.text) - tail])
 
 
 def differences(old: Sequence[str], new: Sequence[str]) -> Iterator[tuple[int, int, int, int]]:
