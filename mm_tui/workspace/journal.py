@@ -1,9 +1,11 @@
 """Writes a change set to the disk whole or not at all, even if mm is killed half way."""
 
 import fcntl
+import operator
 import os
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
+from itertools import takewhile
 from pathlib import Path
 
 import msgspec
@@ -195,9 +197,14 @@ def _is_our_doing(now: bytes | None, step: _Step) -> bool:
     if now == after:
         return True
     # The write goes over the old bytes, and a roll-back over the new ones; either may have stopped anywhere.
-    restored = len(os.path.commonprefix([now, before]))
-    written = restored + len(os.path.commonprefix([now[restored:], after[restored:]]))
+    restored = _alike(now, before)
+    written = restored + _alike(now[restored:], after[restored:])
     return len(now) >= min(len(before), len(after)) and now[written:] in (before[written:], b"")
+
+
+def _alike(one: bytes, other: bytes) -> int:
+    """For how many bytes the two begin the same."""
+    return sum(takewhile(bool, map(operator.eq, one, other)))
 
 
 def _write(file: bytes, content: bytes, flags: int) -> None:
