@@ -38,16 +38,21 @@ def test_acpx(mm, project):
     def run(*arguments):
         return subprocess.check_output([*acpx, *arguments], cwd=project, text=True, timeout=PATIENCE)
 
+    def until_its_mm_is_gone():
+        """acpx ends an idle one after a second, and loses a prompt that comes just then."""
+        while json.loads(run("status"))["status"] == "alive":
+            pass
+
     run("sessions", "new")
     try:
         first = run("prompt", "First")
         assert "session/request_permission" in first and "fs/write_text_file" in first and "end_turn" in first
+        until_its_mm_is_gone()
         with subprocess.Popen([*acpx, "prompt", "Second"], cwd=project, text=True, stdout=subprocess.PIPE) as second:
             assert any("Stalling" in line for line in second.stdout)
             run("cancel")
             assert '"stopReason":"cancelled"' in second.stdout.read()
-        while json.loads(run("status"))["status"] == "alive":  # until its idle mm is gone
-            pass
+        until_its_mm_is_gone()
         third = run("prompt", "Third")
         assert ("session/resume" in third or "session/load" in third) and "Back" in third
     finally:
