@@ -33,7 +33,7 @@ async def inquire(pool: Pool, question: "Callable[[Inquiry], Awaitable[T]]", *, 
     with suppress(Restarted):
         async with _inquiry(pool, exclusive) as inquiry:
             return await question(inquiry)
-    async with _inquiry(pool, exclusive) as inquiry:
+    async with _inquiry(pool, exclusive=True) as inquiry:  # alone, so that no other question restarts it again
         return await question(inquiry)
 
 

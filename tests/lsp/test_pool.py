@@ -10,6 +10,7 @@ from pathlib import Path
 
 import pytest
 
+from mm_tui.lsp.inquiry import inquire
 from mm_tui.values.errors import UsageError
 from tests.support.lsp import PY, TS, Asker, heard, scripted
 from tests.support.programs import MM, require
@@ -216,3 +217,20 @@ async def test_a_server_that_may_run_project_code_waits_for_trust(project, tmp_p
     async with Asker(project, {"a.zig": "fn greet() void {}\n"}, None) as mm:
         assert "starts only after mm trust" in await mm.text("references", "greet")
     assert not (project.parent / "ran").exists()
+
+
+async def test_a_question_that_others_keep_restarting_is_asked_again_alone(project):
+    async with Asker(project, PY, "ty") as mm:
+        pool, others = mm.pool, []
+
+        async def restart(inquiry):
+            pool.restart("ty")
+
+        async def question(inquiry):
+            server = await inquiry.server("lib.py")
+            others.append(asyncio.create_task(inquire(pool, restart)))
+            await asyncio.wait(others, timeout=1)
+            return await server.request("workspace/symbol", {"query": "greet"})
+
+        assert await inquire(pool, question)
+        await asyncio.gather(*others)
