@@ -2,7 +2,6 @@
 
 import gc
 import os
-import signal
 import sys
 from argparse import Namespace
 from collections.abc import Coroutine
@@ -125,20 +124,16 @@ def overrides_of(arguments: Namespace) -> dict[str, str]:
 
 
 def run(work: Coroutine[None, None, int]) -> int:
-    """A signal cancels the work, which then cleans up after itself."""
     import asyncio
 
+    from mm_tui.api.signals import STOPPING, Stoppable
+
     async def guarded() -> int:
-        task, received = asyncio.ensure_future(work), []
-
-        def stop(number: int) -> None:
-            received.append(number)
-            task.cancel()
-
-        for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
-            asyncio.get_running_loop().add_signal_handler(number, stop, number)
-        await asyncio.wait([task])
-        return 128 + received[0] if received and task.cancelled() else task.result()
+        running = Stoppable(asyncio.create_task(work))
+        for number in STOPPING:
+            asyncio.get_running_loop().add_signal_handler(number, running.stop, number)
+        await asyncio.wait([running.task])
+        return running.status
 
     _start_collecting()
     return asyncio.run(guarded())

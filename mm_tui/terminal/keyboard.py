@@ -40,11 +40,14 @@ class Keyboard:
         except ImportError:  # Python can be built without it
             return
 
+        found: list[str] = []
+
         def complete(word: str, index: int) -> str | None:
-            if not (self._hears_of_pastes or any(completions(word))) and _more_is_coming():
-                readline.insert_text("\t")  # it is part of a paste
-                return None
-            return [*completions(word), None][index]
+            if index == 0:  # readline asks for them one at a time
+                found[:] = completions(word)
+                if not (found or self._hears_of_pastes) and _more_is_coming():
+                    readline.insert_text("\t")  # it is part of a paste
+            return found[index] if index < len(found) else None
 
         readline.set_completer_delims(" \t\n")
         readline.set_completer(complete)

@@ -7,9 +7,9 @@ import threading
 from collections.abc import Coroutine
 from contextlib import suppress
 
+from mm_tui.api.signals import STOPPING, Stoppable
 from mm_tui.terminal.keyboard import Keyboard
 
-_STOPPING = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 _NUDGE = signal.SIGURG
 _NUDGE_SECONDS = (0.02, 0.2, 2.0)
 
@@ -17,14 +17,13 @@ _NUDGE_SECONDS = (0.02, 0.2, 2.0)
 def run_beside(keyboard: Keyboard, work: Coroutine[None, None, int]) -> int:
     """A signal cancels the work, unless it is a Ctrl+C that the keyboard has a use for."""
     loop = asyncio.new_event_loop()
-    task, received = loop.create_task(work), []
+    running = Stoppable(loop.create_task(work))
     heard, told = socket.socketpair()
 
     def handle(number: int, frame: object) -> None:
         with suppress(RuntimeError):  # the loop has ended already
             if number != signal.SIGINT or not keyboard.on_interrupt:
-                received.append(number)
-                loop.call_soon_threadsafe(task.cancel)
+                running.stop(number)
             elif not keyboard.is_editing:
                 loop.call_soon_threadsafe(keyboard.on_interrupt)
         if keyboard.is_editing:
@@ -32,13 +31,13 @@ def run_beside(keyboard: Keyboard, work: Coroutine[None, None, int]) -> int:
 
     def nudge() -> None:
         """The editor overlooks a signal that comes while it is busy with a key, until another one wakes it."""
-        for seconds in _NUDGE_SECONDS if set(heard.recv(4096)) & set(_STOPPING) else ():
+        for seconds in _NUDGE_SECONDS if set(heard.recv(4096)) & set(STOPPING) else ():
             loop.call_later(seconds, signal.pthread_kill, threading.main_thread().ident or 0, _NUDGE)
 
     def run_loop() -> None:
         try:
             with asyncio.Runner(loop_factory=lambda: loop) as runner:
-                runner.run(asyncio.wait([task]))
+                runner.run(asyncio.wait([running.task]))
         finally:
             keyboard.close()
 
@@ -47,9 +46,9 @@ def run_beside(keyboard: Keyboard, work: Coroutine[None, None, int]) -> int:
         signal.set_wakeup_fd(told.fileno())
         loop.add_reader(heard, nudge)
         signal.signal(_NUDGE, lambda number, frame: None)
-        for number in _STOPPING:
+        for number in STOPPING:
             signal.signal(number, handle)
         threading.Thread(target=run_loop).start()
         keyboard.edit_until_closed()
         signal.set_wakeup_fd(-1)
-    return 128 + received[0] if received and task.cancelled() else task.result()
+    return running.status
