@@ -2,6 +2,7 @@
 
 import asyncio
 import gc
+import os
 import signal
 import subprocess
 import sys
@@ -15,6 +16,7 @@ from textual import events
 from textual.app import App
 from textual.screen import Screen
 
+from mm_tui.api.signals import STOPPING, status_after
 from mm_tui.config.folders import make_private, state_folder
 from mm_tui.config.loading import Settings
 from mm_tui.values.errors import MmError
@@ -51,12 +53,17 @@ class Window(App[None], inherit_bindings=False):
         """Why the window could not go on."""
         self.resumable = ""
         self.ready = asyncio.Event()
+        self._is_in_editor = False
         self._unpainted: set[View] = set()
         self._tasks: set[asyncio.Task[None]] = set()
 
     def get_default_screen(self) -> Screen[None]:
         self.main = Main()
         return self.main
+
+    def on_load(self) -> None:
+        # From Python 3.12, Textual has a task begin inside `create_task`. The core counts on it beginning later.
+        asyncio.get_running_loop().set_task_factory(None)
 
     def on_ready(self) -> None:
         self.app_resume_signal.subscribe(self, lambda _: self.screen.refresh())  # the terminal was cleared
@@ -215,8 +222,23 @@ class Window(App[None], inherit_bindings=False):
 
     async def edit(self, file: Path, line: int | None = None) -> None:
         command = desktop.editor_command(file, line)
-        with self.batch_update(), self.suspend(), suppress(OSError):  # a turn goes on meanwhile, undrawn
-            await asyncio.to_thread(subprocess.run, command, cwd=self.settings.project, check=False)
+        self._is_in_editor = True
+        try:
+            with self.batch_update(), self.suspend(), suppress(OSError):  # a turn goes on meanwhile, undrawn
+                await asyncio.to_thread(subprocess.run, command, cwd=self.settings.project, check=False)
+        finally:
+            self._is_in_editor = False
+
+    def suspend_job(self) -> None:
+        """Textual would stop mm alone, and leave the shell waiting for a `make` or `uv run` around it."""
+        with self.suspend():
+            handler = signal.signal(signal.SIGTSTP, signal.SIG_DFL)
+            os.killpg(0, signal.SIGTSTP)
+            signal.signal(signal.SIGTSTP, handler)
+
+    def hear_signal(self, number: int) -> None:
+        if not (number == signal.SIGINT and self._is_in_editor):  # that Ctrl+C was for the editor
+            self.exit(None, status_after(number))
 
     def _fatal_error(self) -> None:
         # Textual would print a traceback with every local variable, keys included.
@@ -237,8 +259,8 @@ def run_window(settings: Settings, reload: Callable[[], Settings], resume: str |
     window = Window(settings, reload, resume, wants_picker)
 
     async def run() -> None:
-        for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
-            asyncio.get_running_loop().add_signal_handler(number, window.exit, None, 128 + number)
+        for number in STOPPING:
+            asyncio.get_running_loop().add_signal_handler(number, window.hear_signal, number)
         await window.run_async()
 
     asyncio.run(run())

@@ -1,9 +1,11 @@
-"""Textual's terminal driver, mended for a closed terminal, bytes that are not UTF-8, huge pastes and quick keys."""
+"""Textual's terminal driver, mended for a closed terminal, job control, bad bytes, huge pastes and quick keys."""
 
 import codecs
 import os
 import re
 import select
+import signal
+import sys
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any, TextIO, cast
@@ -13,6 +15,8 @@ from textual._xterm_parser import XTermParser
 from textual.drivers.linux_driver import LinuxDriver
 from textual.message import Message
 
+from mm_tui.api.signals import status_after
+
 if TYPE_CHECKING:
     from mm_tui.window.app import Window
 
@@ -20,7 +24,6 @@ _PASTE_START, _PASTE_END = "\x1b[200~", "\x1b[201~"
 # An escape that begins no sequence: Esc itself, or Alt with a letter or Enter.
 _ESCAPE = re.compile(r"\x1b(?![\[O\t\x7f])([A-Za-z\r]?)")
 _REST_OF_A_SEQUENCE_SECONDS = 0.03
-HUNG_UP = 129
 
 
 class _Output:
@@ -41,7 +44,19 @@ class _Output:
 class Driver(LinuxDriver):
     def __init__(self, *arguments: Any, **options: Any) -> None:
         super().__init__(*arguments, **options)
-        self._file = cast(Any, _Output(cast(TextIO, self._file)))
+        self._file = cast(Any, _Output(cast(TextIO, sys.__stdout__)))  # Textual draws on stderr, which may be a file
+
+    @property
+    def _has_the_terminal(self) -> bool:
+        return bool(self._writer_thread and self._writer_thread.is_alive())
+
+    def write(self, data: str) -> None:
+        if self._has_the_terminal:  # or a short queue fills up while an editor runs, and then blocks
+            super().write(data)
+
+    def resume_application_mode(self) -> None:
+        if not self._has_the_terminal:  # a second start, on a stray SIGCONT, would take the raw modes for the shell's
+            super().resume_application_mode()
 
     def run_input_thread(self) -> None:
         parser, decode = XTermParser(), codecs.getincrementaldecoder("utf-8")("replace").decode
@@ -50,7 +65,7 @@ class Driver(LinuxDriver):
         while not self.exit_event.is_set():
             if select.select([self.fileno], [], [], 0.05)[0]:
                 if not (data := self._read()):
-                    self._loop.call_soon_threadsafe(self._app.exit, None, HUNG_UP)
+                    self._loop.call_soon_threadsafe(self._app.exit, None, status_after(signal.SIGHUP))
                     return
                 text += decode(data)
                 if text.endswith("\x1b") and select.select([self.fileno], [], [], _REST_OF_A_SEQUENCE_SECONDS)[0]:

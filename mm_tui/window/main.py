@@ -169,7 +169,7 @@ class Main(Surface):
             case "latest":
                 self.conversation.follow()
             case "suspend":
-                self.window.action_suspend_process()
+                self.window.suspend_job()
             case "quit":
                 self.window.exit()
             case _ if action and self.session:

@@ -1,5 +1,6 @@
 """The installed command in a real terminal."""
 
+import asyncio
 import os
 import shutil
 import signal
@@ -11,7 +12,10 @@ import pytest
 import rich
 from ty import find_ty_bin
 
+from mm_tui.config.loading import load
+from mm_tui.window.app import Window
 from tests.support.model import call, hang, say
+from tests.support.programs import MM
 from tests.support.projects import agent_file, contents
 from tests.support.tmux import Tmux
 
@@ -90,6 +94,60 @@ def test_suspending_and_a_signal_restore_the_terminal(shop, model):
         assert "Traceback" not in tmux.screen
 
 
+def test_suspending_stops_the_program_that_started_mm_too(shop, model):
+    with Tmux(shop) as tmux:
+        tmux.sees("shell$")
+        tmux.send(f"sh -c '{MM} -config {agent_file(shop, model)}; true'")  # as make and uv run do
+        tmux.sees("mm v")
+        tmux.type("draft")
+        tmux.press("C-z")
+        tmux.sees("Stopped")
+        tmux.send("bg; wait; echo waited $((6 * 7))")
+        tmux.sees("waited 42")
+        tmux.send("fg")
+        tmux.sees("› draft")
+        tmux.type(" goes on")
+        tmux.sees("› draft goes on")
+
+
+def test_a_continue_signal_out_of_the_blue_leaves_the_terminal_whole(shop, model):
+    with Tmux(shop) as tmux:
+        tmux.sees("shell$")
+        tmux.send(f"sh -c '{MM} -config {agent_file(shop, model)}; stty -a > modes; echo left $((6 * 7))'")
+        tmux.sees("mm v")
+        os.kill(int(subprocess.check_output(["pgrep", "-P", str(mm_process(tmux))])), signal.SIGCONT)
+        tmux.type("draft")
+        tmux.sees("› draft")
+        tmux.press("C-c", "C-c", "C-c")
+        tmux.sees("left 42")
+    assert {"echo", "icanon"} <= set((shop / "modes").read_text().split())
+
+
+def test_the_window_shows_although_errors_go_to_a_file(shop, model, monkeypatch):
+    monkeypatch.setenv("TEXTUAL_THEME", "that-of-another-program")
+    with Tmux(shop) as tmux:
+        tmux.sees("shell$")
+        tmux.send(f"{MM} -config {agent_file(shop, model)} 2> errors")
+        tmux.sees("mm v", patience=20)
+    assert "\x1b" not in (shop / "errors").read_text()
+
+
+def test_a_task_begins_after_its_creation_on_every_python(shop, model):
+    settings, order = load(shop, agent_file(shop, model)), []
+
+    async def begin():
+        order.append("begun")
+
+    async def drive(pilot):
+        task = asyncio.create_task(begin())
+        order.append("created")
+        await task
+        pilot.app.exit()
+
+    asyncio.run(Window(settings, lambda: settings).run_async(headless=True, auto_pilot=drive))
+    assert order == ["created", "begun"]
+
+
 def test_a_closed_terminal_leaves_no_process(shop, model):
     model.script(call("bash", command="echo $$ > pid; sleep 300"))
     with Tmux(shop) as tmux:
@@ -163,6 +221,19 @@ def test_the_editor_takes_the_prompt_and_a_row_of_the_pane(shop, model, monkeypa
         tmux.type("hi ")
         tmux.press("C-g")
         tmux.sees("› hi # edited with")
+
+
+def test_interrupting_an_editor_that_waits_keeps_the_window_and_the_prompt(shop, model, monkeypatch):
+    monkeypatch.setenv("VISUAL", "sh -c 'echo Waiting for the editor; read line' --")
+    with Tmux(shop) as tmux:
+        tmux.start_mm("-config", agent_file(shop, model))
+        tmux.type("draft")
+        tmux.press("C-g")
+        tmux.sees("Waiting for the editor")
+        tmux.press("C-c")
+        tmux.sees("› draft", patience=20)
+        tmux.type(" goes on")
+        tmux.sees("› draft goes on")
 
 
 def test_the_prompt_is_painted_before_the_agent_is_loaded():
