@@ -6,10 +6,10 @@ from typing import Any
 
 from msgspec import Struct
 
-from mm_tui.providers.coding import Json, decoded, dig, dumps, parsed
 from mm_tui.providers.draft import Draft, DraftCall
 from mm_tui.providers.presets import Preset
 from mm_tui.providers.wire import Abandoned, StreamedError, data_url
+from mm_tui.providers.wire_json import Json, decoded, dig, dumps, parsed
 from mm_tui.values.messages import Image, Reply, StopReason, ToolMessage, ToolSpec, Usage
 
 ROUTE = "/chat/completions"
@@ -38,7 +38,10 @@ def user(text: str, images: Sequence[Image]) -> Json:
 
 def assistant(reply: Reply, preset: Preset) -> list[Json]:
     message: Json = {"role": "assistant", "content": reply.text}
-    if preset.thought_field and (reply.thought or preset.needs_thought):
+    if thinking := dig(reply.keepsake, "thinking"):
+        thought = thinking | {"thinking": [{"type": "text", "text": reply.thought}]}
+        message["content"] = [thought, *([{"type": "text", "text": reply.text}] if reply.text else [])]
+    elif preset.thought_field and (reply.thought or preset.needs_thought):
         message[preset.thought_field] = reply.thought
     if details := dig(reply.keepsake, "reasoning_details"):
         message["reasoning_details"] = details
@@ -71,6 +74,7 @@ class _Call(Struct):
 class _Part(Struct):
     text: str = ""
     thinking: "list[_Part] | None" = None
+    signature: str | None = None
 
 
 class _Delta(Struct):
@@ -154,10 +158,9 @@ class Reader:
             draft.new_thought.append(thought)
         if isinstance(delta.content, str):
             draft.new_text.append(delta.content)
-        elif delta.content:  # Mistral, when it reasons
-            for part in delta.content:
-                draft.new_thought += [thinking.text for thinking in part.thinking or ()]
-                draft.new_text.append(part.text)
+        else:
+            for part in delta.content or ():
+                self._read_part(part)
         if delta.refusal:
             self._refused = True
             draft.new_text.append(delta.refusal)
@@ -165,6 +168,14 @@ class Reader:
             self._read_detail(detail)
         for call in delta.tool_calls or ():
             self._read_call(call)
+
+    def _read_part(self, part: _Part) -> None:
+        """Mistral sends its reasoning as parts of the content, and wants it back in that form."""
+        self._draft.new_text.append(part.text)
+        if part.thinking is not None:
+            self._draft.new_thought += [piece.text for piece in part.thinking]
+            kept = self._draft.keepsake.setdefault("thinking", {"type": "thinking"})
+            kept |= {"signature": part.signature} if part.signature else {}
 
     def _read_detail(self, detail: Json) -> None:
         """OpenRouter streams a signed thought in pieces, and wants it back whole."""

@@ -9,11 +9,11 @@ from typing import Any
 from msgspec.structs import replace
 
 from mm_tui.providers.base import Request
-from mm_tui.providers.coding import Json
+from mm_tui.providers.encoder import Encoder
 from mm_tui.providers.failures import Failure
-from mm_tui.providers.history import Encoder
 from mm_tui.providers.presets import Preset
 from mm_tui.providers.wire import Wire
+from mm_tui.providers.wire_json import Json
 from mm_tui.values.messages import Image, Reply, UserMessage
 
 NO_TOOLS = "the server takes no tools for this model, so they are described in the prompt, which works less well"

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from msgspec.structs import astuple
 
 from mm_tui.providers import text_calls
-from mm_tui.providers.coding import Json, storable
+from mm_tui.providers.wire_json import Json, storable
 from mm_tui.values.events import TextDelta, ThoughtDelta
 from mm_tui.values.messages import Reply, StopReason, ToolCall, ToolSpec, Usage
 

@@ -5,8 +5,8 @@ import time
 from collections.abc import Mapping
 from contextlib import suppress
 
-from mm_tui.providers.coding import dig, parsed
 from mm_tui.providers.endpoint import Endpoint
+from mm_tui.providers.wire_json import dig, parsed
 from mm_tui.values.errors import ContextOverflow, ModelError
 from mm_tui.values.words import printable, shorten
 

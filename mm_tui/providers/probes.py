@@ -7,9 +7,9 @@ from urllib.parse import quote
 from msgspec import Struct
 
 from mm_tui.config.scalars import MAX_NUMBER
-from mm_tui.providers.coding import dig
 from mm_tui.providers.endpoint import Endpoint
 from mm_tui.providers.failures import Failure
+from mm_tui.providers.wire_json import dig
 from mm_tui.values.words import printable
 
 if TYPE_CHECKING:

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 from msgspec import Struct, field
 
-from mm_tui.providers.coding import Json, dig
 from mm_tui.providers.draft import Draft, DraftCall
 from mm_tui.providers.presets import Preset
 from mm_tui.providers.wire import Abandoned, StreamedError, data_url, event_of, laid_out
+from mm_tui.providers.wire_json import Json, dig
 from mm_tui.values.messages import Image, Reply, StopReason, ToolMessage, ToolSpec, Usage
 
 ROUTE = "/responses"

@@ -5,7 +5,7 @@ import re
 from collections.abc import Sequence
 from typing import Any
 
-from mm_tui.providers.coding import dig, dumps, parsed
+from mm_tui.providers.wire_json import dig, dumps, parsed
 from mm_tui.values.messages import ToolCall, ToolSpec
 
 TAGS = {"<tool_call>": "</tool_call>", "[TOOL_REQUEST]": "[END_TOOL_REQUEST]"}

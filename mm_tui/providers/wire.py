@@ -3,9 +3,9 @@
 from collections.abc import Callable, Container, Sequence
 from typing import Protocol, TypeVar
 
-from mm_tui.providers.coding import Json, decoded, dig, parsed
 from mm_tui.providers.draft import Draft
 from mm_tui.providers.presets import Preset
+from mm_tui.providers.wire_json import Json, decoded, dig, parsed
 from mm_tui.values.messages import Image, Reply, ToolMessage, ToolSpec
 
 _Event = TypeVar("_Event")
@@ -20,7 +20,7 @@ class Abandoned(Exception):
 
 
 class Wire(Protocol):
-    """A module. The messages that it is given are already fit to send: see `history`."""
+    """A module. The messages that it is given are already fit to send: see `encoder`."""
 
     @property
     def ROUTE(self) -> str: ...

@@ -165,10 +165,14 @@ async def test_mistral_is_strict(sent):
 
 
 async def test_mistral_reasons_in_a_list(server, connect):
-    parts = [{"type": "thinking", "thinking": [{"type": "text", "text": "Hm"}]}, {"type": "text", "text": "Yes"}]
+    thought = {"type": "thinking", "thinking": [{"type": "text", "text": "Hm"}], "signature": "SEAL"}
+    parts = [thought, {"type": "text", "text": "Yes"}]
     server.script(events(chunk("stop", content=parts)))
     reply = await ask(connect("mistral"))
     assert (reply.thought, reply.text) == ("Hm", "Yes")
+    server.script(done("mistral"))
+    await ask(connect("mistral"), QUESTION, reply, QUESTION)
+    assert server.requests[-1]["messages"][2] == {"role": "assistant", "content": parts}
 
 
 async def test_signature_broken_by_a_compaction(signed_history, server, connect):

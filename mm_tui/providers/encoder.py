@@ -8,9 +8,9 @@ from msgspec.structs import replace
 
 from mm_tui.providers import text_calls
 from mm_tui.providers.base import Request
-from mm_tui.providers.coding import Json, dig, dumps, parsed
 from mm_tui.providers.presets import Preset
 from mm_tui.providers.wire import Wire
+from mm_tui.providers.wire_json import Json, dig, dumps, parsed
 from mm_tui.values.messages import Image, Message, Reply, ToolCall, ToolMessage, UserMessage
 from mm_tui.values.results import ToolResult
 
