@@ -69,10 +69,8 @@ class Hooks:
         children, root = self._context.workspace.children, self._context.workspace.project.root
         stdout, stderr = bytearray(), bytearray()
         with _keeping_head(stdout) as out, _keeping_head(stderr) as err:
-            streams = {"stdin": PIPE, "stdout": out.writing, "stderr": err.writing}
-            process = await children.start(
-                ["/bin/sh", "-c", hook.command], root, {"MM_PROJECT_DIR": str(root)}, **streams
-            )
+            words, env = ["/bin/sh", "-c", hook.command], {"MM_PROJECT_DIR": str(root)}
+            process = await children.start(words, root, env, stdin=PIPE, stdout=out.writing, stderr=err.writing)
             assert process.stdin
             process.stdin.write(self._clean(json.dumps(message, ensure_ascii=False)).encode() + b"\n")
             process.stdin.close()

@@ -181,7 +181,7 @@ class Server:
         extra_args = [argument for argument in entry.extra_args if _option_of(argument) not in given]
         command = [self.dialect.command(entry, self.site) or entry.command, *entry.args, *extra_args]
         self._process = await self._children.start(
-            command, root, entry.env, stdin=PIPE, stdout=PIPE, stderr=PIPE, limit=1 << 20
+            command, root, entry.env, is_server=True, stdin=PIPE, stdout=PIPE, stderr=PIPE, limit=1 << 20
         )
         self._connection = Connection(self.name, self._process, self.log, self._hear, self._crashed)
         hello = {

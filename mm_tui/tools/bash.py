@@ -138,10 +138,11 @@ class Bash(Tool[BashArguments]):
         return command_result(printed, ending, "done" if code == 0 else "failed", code, time.monotonic() - started)
 
     async def _start(self, command: str, pipe: OutputPipe) -> Process:
-        streams = {"stdin": DEVNULL, "stdout": pipe.writing, "stderr": pipe.writing}
+        words, out = [self._shell, "-c", command], pipe.writing
         try:
-            children = self.context.workspace.children
-            return await children.start([self._shell, "-c", command], self.project.root, _NOT_INTERACTIVE, **streams)
+            return await self.context.workspace.children.start(
+                words, self.project.root, _NOT_INTERACTIVE, stdin=DEVNULL, stdout=out, stderr=out
+            )
         except (OSError, ValueError) as error:
             raise ToolError(f"the command cannot be started: {error}") from None
 

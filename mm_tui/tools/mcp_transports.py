@@ -51,6 +51,7 @@ class OverStdio:
                 [config.command, *config.args],
                 self._workspace.project.root,
                 config.env,
+                is_server=True,
                 stdin=PIPE,
                 stdout=PIPE,
                 stderr=stderr.writing,

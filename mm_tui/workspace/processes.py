@@ -5,16 +5,37 @@ import os
 import signal
 import subprocess
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 from mm_tui.workspace import descendants
 
 # Remembers the last list of sessions that it was sent, and has them killed when its input ends. That happens however
 # mm ends, SIGKILL included. It is a shell because a second Python would hold ten times the memory all along.
 _WARDEN = 'trap "" HUP INT TERM; while read -r line; do last=$line; done; [ -z "$last" ] || exec "$@" $last'
+
+
+class _Streams(asyncio.subprocess.SubprocessStreamProtocol):
+    """Tells of the exit itself. The pipes cannot: a child of the process may hold them open."""
+
+    def __init__(self, limit: int, on_exit: Callable[[int], None] | None) -> None:
+        super().__init__(limit, asyncio.get_running_loop())
+        self._on_exit, self._pid = on_exit, 0
+
+    def connection_made(self, transport: asyncio.BaseTransport) -> None:
+        super().connection_made(transport)
+        self._pid = cast(asyncio.SubprocessTransport, transport).get_pid()
+
+    def process_exited(self) -> None:
+        super().process_exited()
+        if self._on_exit:
+            self._on_exit(self._pid)
+
+
+def _kill_session(leader: int) -> None:
+    descendants.signal_all({leader}, signal.SIGKILL)
 
 
 class Children:
@@ -31,20 +52,35 @@ class Children:
         return inherited | dict(extra or {})
 
     async def start(
-        self, command: Sequence[str], cwd: Path, env: Mapping[str, str] | None = None, **streams: Any
+        self,
+        command: Sequence[str],
+        cwd: Path,
+        env: Mapping[str, str] | None = None,
+        *,
+        is_server: bool = False,
+        limit: int = 1 << 16,
+        **streams: Any,
     ) -> asyncio.subprocess.Process:
+        """What a server started ends when it does, and so its output ends too. `limit` is the bytes of a line."""
+        loop = asyncio.get_running_loop()
         # The child runs before its number is known. Until then, the warden can find it by a mark in its environment.
         self._starting.add(mark := os.urandom(8).hex())
         try:
             self._tell_warden()
             environment = self.environment(env) | {descendants.MARK: mark}
-            process = await asyncio.create_subprocess_exec(
-                *command, cwd=cwd, env=environment, start_new_session=True, **streams
+            transport, protocol = await loop.subprocess_exec(
+                lambda: _Streams(limit, _kill_session if is_server else None),
+                *command,
+                cwd=cwd,
+                env=environment,
+                start_new_session=True,
+                **streams,
             )
         except (OSError, ValueError):  # not for a cancel, which may come when the child has children already
             self._starting.discard(mark)
             raise
         self._starting.discard(mark)
+        process = asyncio.subprocess.Process(transport, protocol, loop)
         self._sessions.add(process.pid)
         self._tell_warden()
         return process
@@ -57,7 +93,7 @@ class Children:
                 with suppress(TimeoutError):
                     await asyncio.wait_for(process.wait(), grace)
         finally:
-            descendants.signal_all({process.pid}, signal.SIGKILL)
+            _kill_session(process.pid)
             self._sessions.discard(process.pid)
             self._tell_warden()
         with suppress(TimeoutError):  # an escaped daemon may hold the pipes open

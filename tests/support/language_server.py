@@ -11,7 +11,7 @@ Each message that it hears is appended to RECORD. HABITS is a JSON object:
     live             each message is handled with the habits that the file `habits.json` adds just then
     first_replies    the same, for the first request of each method only
     ignores          methods that it never answers
-    exits_on         by method, how many of its starts end when that is asked
+    exits_on         by method, how many of its starts end when that is asked, leaving a child behind
     push             publish diagnostics instead of answering pulls: {"after": seconds, "gate": file, "versioned": bool,
                      "repeats": bool}
     sees             "open": only open documents; "one": only the file asked about
@@ -111,6 +111,7 @@ class Server:
         if method == "initialize":
             self.root = Path(unquote(urlsplit(message["params"]["rootUri"]).path))
         if self.earlier_starts < HABITS.get("exits_on", {}).get(method, 0):
+            subprocess.Popen(["sleep", "300"])  # which holds the pipes open
             sys.exit("panic: the scripted server gave up")
         if method in HABITS.get("ignores", ()) or (HABITS.get("stubborn") and method in ("shutdown", "exit")):
             return

@@ -196,6 +196,12 @@ async def test_a_server_that_ignores_the_end_of_its_input_does_not_outlive_a_kil
     await until(lambda: not is_alive(int((project / "pid").read_text())))
 
 
+async def test_a_server_is_known_to_be_dead_although_its_child_holds_its_output(odd):
+    dies = call("mcp__odd__do", run="import subprocess; subprocess.Popen(['sleep', '300']); sys.exit('gave up')")
+    [result] = await odd(timeout=20).results(dies)
+    assert result.text == "error: the MCP server odd failed: it exited; its last words: gave up"
+
+
 async def test_a_server_has_time_to_put_its_things_away(project, odd):
     talk = odd()
     await talk.turn()
