@@ -77,6 +77,7 @@ class ReadFile(Tool[ReadArguments]):
             path, first, last = await lines_of(self.context.pool, arguments.symbol, arguments.path and path, {})
             if not (arguments.path or self.context.may_read(path)):
                 raise ToolError(f"{arguments.symbol} is defined in {path}; give that as path")
+            # An editor's unsaved text is known only once it has been asked for that file.
             if (held := await self.context.workspace.files.read(path)) and held != self.project.read(path):
                 _, first, last = await lines_of(self.context.pool, arguments.symbol, path, {path: held})
             limit = last - first + 1

@@ -9,6 +9,7 @@ from typing import Any
 
 from mm_tui.tools.base import Action, Arguments, Staged, Tool, fitting
 from mm_tui.tools.read_file import missing
+from mm_tui.tools.reports import partial_lines
 from mm_tui.values.code import Location
 from mm_tui.values.errors import ToolError
 from mm_tui.values.results import Places, ToolKind, ToolResult
@@ -60,27 +61,29 @@ class Search(Tool[SearchArguments]):
 
     async def _search(self, arguments: SearchArguments) -> ToolResult:
         named = self.project.path_of(arguments.path)
-        remarks = []
-        if arguments.pattern and not self.project.has(named):  # a made-up path need not cost another request
-            remarks, named = [str(missing(self.project, named)), "In the whole project:"], "."
-        files, partial = await asyncio.to_thread(self._files, named, arguments.glob)
+        is_made_up = arguments.pattern and not self.project.has(named)  # which need not cost another request
+        partial = [f"{named} does not exist, so this is about the whole project"] if is_made_up else []
+        named = "." if is_made_up else named
+        files = await asyncio.to_thread(self._files, named, arguments.glob, partial)
         if arguments.pattern:
             found = await self._matches(arguments.pattern, files, named, partial)
             lines = [f"{place.path}:{place.line}  {shorten(place.source.strip(), 200)}" for place in found]
             heading = f"{len(found)} match(es):" if found else f"no matches in {len(files)} file(s)"
+            if arguments.glob and not files:
+                heading = f"no file fits the glob {arguments.glob}, so nothing was searched"
         else:
             lines = await asyncio.to_thread(lambda: [path for path in files if self._may_show(path, named)])
             found = [Location(path, 1, 1) for path in lines[:MAX_MATCHES]]
             heading = f"{len(lines)} file(s):" if lines else "no files"
         shown = fitting(lines, min(_ANSWER_BYTES, self.context.result_bytes - 300))
         rest = [f"[{len(lines) - shown} more; narrow it with path or glob]"] if shown < len(lines) else []
-        text = "\n".join([*remarks, heading, *lines[:shown], *rest, *(f"partial: {reason}" for reason in partial)])
+        text = "\n".join([heading, *lines[:shown], *rest, *partial_lines(partial)])
         return ToolResult(text, data=Places("search", self.title(arguments), tuple(found)), partial=tuple(partial))
 
-    def _files(self, path: str, glob: str) -> tuple[list[str], list[str]]:
-        """Those to look at, and why they may not be all."""
+    def _files(self, path: str, glob: str, partial: list[str]) -> list[str]:
+        """Those to look at. If they may not be all, the reason is added to `partial`."""
         if self.project.file(path).is_file():
-            return [path], []
+            return [path]
         if not self.project.file(path).is_dir():
             self.project.read(path)  # raises what it is, if it is anything
             raise missing(self.project, path)
@@ -93,7 +96,9 @@ class Search(Tool[SearchArguments]):
         if glob:
             matches = _glob(glob)
             files = [file for file in files if matches(file, prefix)]
-        return files, [f"only the first {MAX_FILES:,} files were looked at"] if listing.cut_short else []
+        if listing.cut_short:
+            partial.append(f"only the first {MAX_FILES:,} files were looked at")
+        return files
 
     def _may_show(self, path: str, named: str) -> bool:
         """The file or folder that the call `named` has been cleared, even if it lies outside the project."""

@@ -44,7 +44,11 @@ def find(request, project, converse, monkeypatch, tmp_path):
         ({"path": "src", "glob": "!src/*.ts"}, "no files"),
         ({"glob": "src/**"}, "1 file(s):\nsrc/b.ts"),
         ({"path": "scr"}, "error: scr does not exist; did you mean src?"),
-        ({"pattern": "two", "path": "x"}, "x does not exist\nIn the whole project:\n1 match(es):\na.py:2  two one"),
+        (
+            {"pattern": "two", "path": "x"},
+            "1 match(es):\na.py:2  two one\npartial: x does not exist, so this is about the whole project",
+        ),
+        ({"pattern": "one", "glob": "*.rb"}, "no file fits the glob *.rb, so nothing was searched"),
     ],
     ids=lambda value: str(value)[:40],
 )
