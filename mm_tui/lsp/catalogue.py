@@ -55,6 +55,8 @@ class Entry(Options, frozen=True, kw_only=True):
     """A pattern: it is ready once it has logged this."""
     ready_status: bool = False
     """It is ready whenever `experimental/serverStatus` says that it is quiescent."""
+    ailments: dict[str, str] = field(default_factory=dict)
+    """By a pattern, what to say in place of that status's message."""
     infers_types: bool = True
     """A declaration's type may follow from its body, and so change with another file."""
     builds_late: bool = False
@@ -129,9 +131,10 @@ def declared(servers: Sequence[ServerConfig]) -> list[Entry]:
 def _declare(server: ServerConfig) -> Entry:
     program = os.path.basename(server.command)
     # Behind a launcher, as in `uv run ty server`, the program is one of the arguments.
-    words = [program, *(server.args or ())]
+    words = [program, *(server.args or ())] if program else []
     by_command = (entry for word in words for entry in built_in() if word in (entry.command, *entry.aliases))
-    known = next(by_command if program else (entry for entry in built_in() if entry.name == server.name), None)
+    by_name = (entry for entry in built_in() if entry.name == server.name and not (program and server.extensions))
+    known = next(by_command, None) or next(by_name, None)
     if not known and not (server.command and server.extensions):
         missing = "extensions" if server.command else "command"
         raise UsageError(

@@ -115,6 +115,9 @@
     # A project's .cargo/config.toml may name programs to run in place of these.
     env: {RUSTC: rustc, RUSTC_WRAPPER: "", RUSTC_WORKSPACE_WRAPPER: ""}
   readyStatus: true
+  ailments:
+    no matching package|failed to download|--offline: >-
+      the dependencies are not downloaded, and it runs offline; run cargo fetch, then restart it
   busyProgress: ""
   diagnostics: pull
   blindSpot: rust-analyzer alone finds only some errors, so run cargo check too

@@ -70,7 +70,9 @@ class Readiness:
     def note_status(self, status: Json) -> None:
         self.was_announced = bool(status.get("quiescent"))
         self.spells += not self.was_announced
-        self._health = "" if status.get("health") == "ok" else " ".join(str(status.get("message")).split())[:200]
+        message = "" if status.get("health") == "ok" else " ".join(str(status.get("message")).split())
+        known = (words for pattern, words in self._entry.ailments.items() if re.search(pattern, message))
+        self._health = next(known, message[:200])
 
     def note_message(self, message: str) -> None:
         if self._entry.ready_log and re.search(self._entry.ready_log, message):

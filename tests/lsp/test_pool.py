@@ -9,6 +9,7 @@ import time
 from pathlib import Path
 
 import pytest
+from ty import find_ty_bin
 
 from mm_tui.lsp.inquiry import inquire
 from mm_tui.values.errors import UsageError
@@ -209,6 +210,19 @@ async def test_an_untrusted_project_does_not_get_its_build_script_run(project):
         text = await mm.text("diagnostics", path="src/lib.rs")
     assert "partial: rust-analyzer: build scripts and procedural macros are not run before mm trust" in text
     assert not (project.parent / "ran").exists() and not (project / "target").exists()
+
+
+async def test_a_dependency_that_is_not_downloaded_is_named_with_its_mend(project):
+    manifest = '[package]\nname = "demo"\nversion = "0.1.0"\n[dependencies]\nnever-downloaded = "1"\n'
+    async with Asker(project, {"Cargo.toml": manifest, "src/lib.rs": "pub fn greet() {}\n"}, "rust-analyzer") as mm:
+        assert "it runs offline; run cargo fetch" in await mm.text("references", "greet")
+
+
+async def test_a_wrapper_is_known_by_its_name(project):
+    wrapper = lay(project, {"wrap": f'#!/bin/sh\nexec {find_ty_bin()} "$@"\n'}) / "wrap"
+    wrapper.chmod(0o755)
+    async with Asker(project, PY, {"name": "ty", "command": str(wrapper)}) as mm:
+        assert len(await mm.places("references", "greet")) == 3
 
 
 async def test_a_server_that_may_run_project_code_waits_for_trust(project, tmp_path, monkeypatch):
