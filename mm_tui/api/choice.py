@@ -7,6 +7,7 @@ import msgspec
 from mm_tui.config.folders import make_private, state_folder
 from mm_tui.config.schema import Config, ProviderName
 from mm_tui.values.errors import ModelError
+from mm_tui.values.words import first_few
 
 NO_MODEL = (
     "no model yet: start Ollama, llama.cpp, LM Studio or Docker Model Runner, or set a key such as ANTHROPIC_API_KEY; "
@@ -58,7 +59,7 @@ async def first_local(name: str) -> Choice:
     if fitting := [found for found in local if name in ("", found.model)]:
         return fitting[0]
     if local:
-        served = ", ".join(found.model for found in local[:10])
+        served = first_few([found.model for found in local], 10)
         raise ModelError(f"no local server has the model {name}; they have {served}. Or name its --provider")
     if offers:
         provider = offers[0][0].provider

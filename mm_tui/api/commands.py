@@ -17,7 +17,7 @@ from mm_tui.tools.read_skill import Skill
 from mm_tui.values.changes import ChangeSet
 from mm_tui.values.errors import MmError
 from mm_tui.values.events import Event, Notice
-from mm_tui.values.words import did_you_mean, encodable, without_keys
+from mm_tui.values.words import did_you_mean, encodable, first_few, without_keys
 from mm_tui.workspace.text import create
 
 if TYPE_CHECKING:
@@ -143,7 +143,7 @@ async def _pick(front: Front, title: str, options: Sequence[Option], typed: Sequ
         return await front.choose(title, options)
     if value := next((option.value for option in options if option.value.lower() == wanted), None):
         return value
-    raise MmError(f"{wanted} is not one of {', '.join(option.value for option in options[:12])}")
+    raise MmError(f"{wanted} is not one of {first_few([option.value for option in options], 12)}")
 
 
 async def _new(agent: Agent, front: Front, argument: str) -> None:

@@ -17,7 +17,7 @@ from mm_tui.lsp.source import Source, Span
 from mm_tui.lsp.syntax import syntax_of
 from mm_tui.values.code import Location
 from mm_tui.values.errors import ServerError, ToolError
-from mm_tui.values.words import did_you_mean
+from mm_tui.values.words import did_you_mean, first_few
 from mm_tui.workspace.index import MAX_FILES
 from mm_tui.workspace.sources import word_pattern
 from mm_tui.workspace.text import encode
@@ -84,23 +84,29 @@ class Inquiry:
         """Places that the server traced to something that is not a file, such as a class in a jar."""
         self._aligned: set[Key] = set()
         self._aligning: defaultdict[Key, asyncio.Lock] = defaultdict(asyncio.Lock)
-        self._doubts: list[str] = []
+        self._doubts: dict[str, set[Location]] = {}
         self._searched: dict[str, list[str]] = {}
 
     @property
     def doubts(self) -> tuple[str, ...]:
         of_servers = [doubt for server in self.servers.values() for doubt in server.doubts]
         unseen = [f"only the first {MAX_FILES:,} files were looked at"] if self.pool.sources.cut_short else []
-        return tuple(dict.fromkeys([*self._doubts, *of_servers, *unseen]))
+        own = [f"{words} {first_few(sorted(at), 8)}" if at else words for words, at in self._doubts.items()]
+        return tuple(dict.fromkeys([*own, *of_servers, *unseen]))
 
     def take_doubts(self) -> tuple[str, ...]:
         """The doubts so far, which then no longer count against what is asked next."""
-        doubts, self._doubts = self.doubts, []
+        doubts, self._doubts = self.doubts, {}
         return doubts
 
     def doubt(self, reason: object) -> None:
         self.raise_if_restarted(reason)
-        self._doubts.append(str(reason))
+        self._doubts.setdefault(str(reason), set())
+
+    def doubt_at(self, words: str, spans: Iterable[Span]) -> None:
+        """The places follow the words, in one line however many symbols they are in doubt for."""
+        if places := {self.location(span) for span in spans if self.pool.may_read(span.path)}:
+            self._doubts.setdefault(words, set()).update(places)
 
     @staticmethod
     def raise_if_restarted(reason: object) -> None:

@@ -12,7 +12,7 @@ from mm_tui.lsp.source import Span
 from mm_tui.lsp.syntax import module_name
 from mm_tui.values.code import Symbol
 from mm_tui.values.errors import ServerError, ToolError
-from mm_tui.values.words import did_you_mean, shorten
+from mm_tui.values.words import did_you_mean, first_few, shorten
 from mm_tui.workspace.project import is_outside
 from mm_tui.workspace.sources import Sources, word_pattern
 from mm_tui.workspace.text import decode
@@ -119,7 +119,7 @@ async def _by_name(inquiry: Inquiry, name: str, containers: list[str], path: str
         uses += [span for span in spans if not containers or _is_qualified_by(inquiry, span, containers[-1])]
     uses = [span for span in uses if not inquiry.source(span.path).is_keyword(span)]
     if not uses:
-        others = ", ".join(sorted({symbol.full_name for symbol in declared})[:8])
+        others = first_few(sorted({symbol.full_name for symbol in declared}), 8)
         raise ToolError(f"no symbol named {'.'.join([*containers, name])}" + (f"; there is {others}" if others else ""))
     if len(uses) > MAX_PROBES:
         inquiry.doubt(f"{name} is declared nowhere, and only {MAX_PROBES} of its {len(uses)} uses were followed")
@@ -290,9 +290,9 @@ async def _near_names(inquiry: Inquiry, name: str, path: str | None) -> str:
                 found.update(like.findall(decode(content)))
         return found - {name}
 
-    elsewhere = list(await inquiry.in_code(name))[:3] if path else []
+    elsewhere = list(await inquiry.in_code(name)) if path else []
     if elsewhere:
-        return f"; it occurs in {', '.join(elsewhere)}"
+        return f"; it occurs in {first_few(elsewhere, 3)}"
     return await asyncio.to_thread(lambda: did_you_mean(name, words(), 3))
 
 

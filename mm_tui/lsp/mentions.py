@@ -3,6 +3,7 @@
 import asyncio
 import re
 from contextlib import suppress
+from itertools import islice
 
 from mm_tui.lsp.inquiry import Inquiry
 from mm_tui.lsp.locating import Target
@@ -12,8 +13,8 @@ from mm_tui.workspace.project import is_outside, is_secret
 from mm_tui.workspace.sources import word_pattern
 
 MAX_MENTIONS = 500
+MAX_OTHER_FILES = 20_000
 _LARGEST_OTHER_FILE = 500_000
-_MAX_OTHER_FILES = 5000
 _OPEN_MODULE_PATH = re.compile(r"""\b(from|import|require|include)\s*\(?["'<][^"'>]*$""")
 
 
@@ -22,21 +23,30 @@ async def mentions_of(inquiry: Inquiry, target: Target) -> list[Span]:
     own = await inquiry.files_with(target.name, like=target.anchor.path)
 
     def in_other_files() -> list[str]:
-        found, skipped, spelt = [], set(own), target.name.encode()
-        for path in pool.workspace.index.listing().files[:_MAX_OTHER_FILES]:
+        listed = pool.workspace.index.listing().files
+        found = set(pool.sources.containing(target.name)).intersection(listed)
+        others, spelt = [path for path in listed if path not in pool.sources.stamps], target.name.encode()
+        for path in others[:MAX_OTHER_FILES]:
             with suppress(OSError):
                 file = pool.project.file(path)
-                if path not in skipped and not is_secret(path) and file.stat().st_size <= _LARGEST_OTHER_FILE:
-                    found += [path] if spelt in (content := file.read_bytes()) and b"\0" not in content else []
-        return found
+                is_readable = not is_secret(path) and file.stat().st_size <= _LARGEST_OTHER_FILE
+                if is_readable and spelt in (content := file.read_bytes()) and b"\0" not in content:
+                    found.add(path)
+        if len(others) > MAX_OTHER_FILES:
+            inquiry.doubt(f"mentions were looked for in {MAX_OTHER_FILES:,} of {len(others):,} files that are not code")
+        return sorted(path for path in found.difference(own) if not is_secret(path))
 
     spans = [span for path in own for span in inquiry.source(path).in_prose(target.name)]
     for path in await asyncio.to_thread(in_other_files):
         spans += [
             Span(path, *match.span()) for match in word_pattern(target.name).finditer(inquiry.source(path).content)
         ]
-    spans = [span for span in spans if pool.may_read(span.path) and not is_outside(span.path)][:MAX_MENTIONS]
-    return [span for span in spans if not _is_in_module_path(inquiry.location(span))]
+    spans = [span for span in spans if pool.may_read(span.path) and not is_outside(span.path)]
+    mentions = (span for span in spans if not _is_in_module_path(inquiry.location(span)))
+    listed = list(islice(mentions, MAX_MENTIONS))
+    if next(mentions, None):
+        inquiry.doubt(f"only the first {MAX_MENTIONS} mentions in comments, strings and other files are listed")
+    return listed
 
 
 def _is_in_module_path(place: Location) -> bool:

@@ -66,4 +66,6 @@ async def diagnose(
         broken = [path for path, items in built.items() if any(item.get("severity") == 1 for item in items)]
         if broken and not set(broken) & set(own):
             reasons[broken[0]] = f"the build may have stopped early, at an error in {broken[0]}"
-    return found, list(dict.fromkeys(reasons.values()))[:_REASONS_GIVEN]
+    given = list(dict.fromkeys(reasons.values()))
+    more = len(given) - _REASONS_GIVEN
+    return found, given if more <= 1 else [*given[:_REASONS_GIVEN], f"{more} more files or servers"]

@@ -28,9 +28,8 @@ async def import_edits(inquiry: Inquiry, old: str, new: str, moved: list[str]) -
     move = _Move(inquiry, inquiry.project.file(old), inquiry.project.file(new), root)
     users = await inquiry.files_with(move.old.name, like=moved[0])
     edits = {path: ordered(path, await move.edits(inquiry.source(path))) for path in dict.fromkeys([*moved, *users])}
-    if strings := [span for path in users for span in move.in_strings(inquiry.source(path))]:
-        places = [str(inquiry.location(span)) for span in strings if inquiry.pool.may_read(span.path)]
-        inquiry.doubt(f"strings that name the module are left as they are: {', '.join(places[:8])}")
+    strings = [span for path in users for span in move.in_strings(inquiry.source(path))]
+    inquiry.doubt_at("strings that name the module are left as they are:", strings)
     return {path: some for path, some in edits.items() if some}
 
 

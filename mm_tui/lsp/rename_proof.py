@@ -8,6 +8,7 @@ from mm_tui.lsp.locating import Target
 from mm_tui.lsp.source import Span
 from mm_tui.lsp.uses import Uses, references
 from mm_tui.values.changes import FileChange
+from mm_tui.values.words import first_few
 
 
 class _Shift:
@@ -68,7 +69,7 @@ async def prove(
     left = [span for span in map(shift, kept) if span in inquiry.source(span.path).in_code(target.name)]
     lost = [span for span, gone in zip(left, await each(left, is_lost), strict=True) if gone]
     return [
-        f"{problem} {', '.join(str(inquiry.location(span)) for span in spans[:5])}"
+        f"{problem} {first_few(list(map(inquiry.location, spans)), 5)}"
         for problem, spans in (
             (f"another {new_name} would capture the use at", captured),
             (f"it would capture another {new_name} at", capturing),

@@ -23,6 +23,7 @@ from mm_tui.lsp.uses import MAX_OPENED, PROBES_FOR_A_CHANGE, Uses, find_uses, ou
 from mm_tui.values.changes import ChangeSet, Edit, FileChange, Verdict, edited
 from mm_tui.values.code import Location
 from mm_tui.values.errors import ServerError, ToolError
+from mm_tui.values.words import first_few
 from mm_tui.workspace.project import is_outside
 from mm_tui.workspace.sources import word_pattern
 
@@ -72,11 +73,11 @@ async def _rename(inquiry: Inquiry, target: Target, new_name: str) -> Rename:
     touched = _touched(files)
     uses.doubtful = outside_of(touched, set(uses.doubtful))
     report_doubts(inquiry, target, uses)
+    mentions = [] if target.local else outside_of(touched, await mentions_of(inquiry, target))
     doubts = inquiry.take_doubts()
     objections += _likely_misses(inquiry, target, uses)
     if rivals := [] if target.is_member else rival_bindings(inquiry, target.name, touched):
         objections.append(f"it would miss the other {target.name} at {inquiry.location(rivals[0])}")
-    mentions = [] if target.local else outside_of(touched, await mentions_of(inquiry, target))
     locations = tuple(map(inquiry.location, mentions))
     kept = outside_of(touched, (s for s in uses.spans if inquiry.source(s.path).spelling(s) == target.name))
     change = _with_offers(inquiry, target, new_name, files, {*mentions, *uses.doubtful, *kept})
@@ -211,7 +212,7 @@ def _likely_misses(inquiry: Inquiry, target: Target, uses: Uses) -> list[str]:
         or place.source.endswith(qualified, 0, place.column - 1)
     ]
     missed += map(inquiry.location, uses.unasked[:1])
-    return [f"it would miss the use at {', '.join(map(str, missed[:5]))}"] if missed else []
+    return [f"it would miss the use at {first_few(missed, 5)}"] if missed else []
 
 
 def _with_offers(

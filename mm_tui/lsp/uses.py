@@ -132,11 +132,5 @@ async def _open(inquiry: Inquiry, paths: list[str]) -> tuple[set[str], bool]:
 
 
 def report_doubts(inquiry: Inquiry, target: Target, uses: Uses) -> None:
-    for spans, why in (
-        (uses.doubtful, "the server cannot tell what {} is at"),
-        (uses.unasked, "there were too many places to follow {} at"),
-    ):
-        if shown := [span for span in sorted(spans) if inquiry.pool.may_read(span.path)]:
-            more = f" and {len(shown) - 8} more" if len(shown) > 8 else ""
-            places = ", ".join(str(inquiry.location(span)) for span in shown[:8])
-            inquiry.doubt(f"{why.format(target.name)} {places}{more}")
+    inquiry.doubt_at(f"the server cannot tell what {target.name} is at", uses.doubtful)
+    inquiry.doubt_at(f"there were too many places to follow {target.name} at", uses.unasked)

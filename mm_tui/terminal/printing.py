@@ -52,5 +52,5 @@ class Printer:
         if result.status != "done":
             self.line(f"   {wording.outcome(result) if result.data else wording.one_line(result.text, 300)}")
         elif result.verdict:
-            for line in verdict_lines(result.verdict, applied=True)[:6]:
+            for line in verdict_lines(result.verdict, applied=True, most=5):
                 self.line(f"   {line}")

@@ -45,14 +45,14 @@ def partial_lines(reasons: Iterable[str]) -> list[str]:
     return [f"partial: {reason}" for reason in reasons]
 
 
-def verdict_lines(verdict: Verdict, *, applied: bool) -> list[str]:
+def verdict_lines(verdict: Verdict, *, applied: bool, most: int = _ERRORS_LISTED) -> list[str]:
     found = Verdict(verdict.added, verdict.mended)
     lines = (
         [found.headline(applied=applied) + ":" * bool(verdict.added)]
         if found != Verdict() or not verdict.unchecked
         else []
     )
-    lines += listed([problem_line(problem) for problem in verdict.added], _ERRORS_LISTED)
+    lines += listed([problem_line(problem) for problem in verdict.added], most)
     return lines + [f"not checked: {reason}" for reason in verdict.unchecked]
 
 

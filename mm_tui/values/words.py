@@ -1,7 +1,7 @@
 """Small helpers for text that people and models read."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 REDACTED = "[redacted key]"
 _SHORTEST_KEY = 8  # local servers take placeholders such as "x" or "ollama", which are words too
@@ -13,6 +13,11 @@ _UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e
 
 def count(number: int, noun: str) -> str:
     return f"{number} {noun}{'' if number == 1 else 's'}"
+
+
+def first_few(items: Sequence[object], most: int) -> str:
+    """`a, b and 3 more`."""
+    return ", ".join(map(str, items[:most])) + (f" and {len(items) - most} more" if len(items) > most else "")
 
 
 def encodable(text: str) -> str:

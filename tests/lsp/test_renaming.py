@@ -170,6 +170,22 @@ async def test_an_override_of_a_library_method_is_refused(project):
         assert "declared outside the project" in await mm.text("rename", "Thread", new_name="Strand")
 
 
+async def test_a_list_that_is_cut_short_says_so(project):
+    calls = "def f(x):\n" + "    x.greet()\n" * 10
+    files = {"a.py": "class A:\n    def greet(self): ...\nclass B:\n    def greet(self): ...\n" + calls}
+    async with Asker(project, files | {"notes.md": "greet\n" * 501}) as mm:
+        [doubt] = (await mm.lsp("references", "greet")).partial
+        assert doubt.endswith("a.py:13:7 and 2 more")
+        partial = (await mm.lsp("rename", "A.greet", new_name="hello", apply=False)).partial
+        assert "only the first 500 mentions in comments, strings and other files are listed" in partial
+
+
+async def test_a_mention_is_found_behind_thousands_of_other_files(project):
+    files = PY | {f"data/{number}.txt": "" for number in range(5000)} | {"docs/usage.md": "Call greet.\n"}
+    async with Asker(project, files) as mm:
+        assert "docs/usage.md:1:6  Call greet." in await mm.text("rename", "greet", new_name="hello", apply=False)
+
+
 async def test_a_use_on_a_value_of_unknown_type_is_reported(project):
     async with Asker(project, {"a.py": "class A:\n    def greet(self): ...\ndef f(x):\n    x.greet()\n"}) as mm:
         result = await mm.lsp("rename", "A.greet", new_name="hello")
