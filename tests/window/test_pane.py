@@ -120,8 +120,23 @@ async def test_a_file_without_a_server_is_never_called_clean(shop):
     async with opened(shop) as user:
         await user.send("/diag README.md")
         await user.sees("not checked", "no language server for .md files")
-        assert "no problems" not in user.screen
+        await user.idle()
+        await user.until(lambda: not user.main.pane.problems.is_checking)
+        await user.sees("none in what could be checked")
         assert "Problems 0" not in user.screen
+
+
+async def test_a_doubt_about_the_project_outlasts_the_check_of_one_file(shop):
+    lay(shop, {"go.mod": "module shop\n", "main.go": "package main\n"})
+    async with opened(shop, lsp={"servers": [{"name": "ty"}]}) as user:
+        await user.send("/diag other.py")
+        await user.sees("no problems")
+        await user.idle()
+        await user.press("R")
+        await user.sees("Project · 0 errors", "no language server for the .go")
+        user.main.pane.files_changed(["other.py"])
+        await user.until(lambda: not user.main.pane.problems.is_checking)
+        await user.sees("none in what could be checked")
 
 
 async def test_symbols_are_found_as_one_types(shop):
