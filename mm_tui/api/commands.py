@@ -90,8 +90,12 @@ def _lsp(action: str, *fields: str) -> Callable[[Agent, Front, str], Awaitable[o
     async def run(agent: Agent, front: Front, argument: str) -> object:
         if "lsp" not in agent.parts.tools:
             raise MmError(wording.NO_SERVERS)
-        words = [word.removeprefix("@").strip('"') for word in argument.split(None, len(fields) - 1)]
-        return await agent.call("lsp", {"action": action, **dict(zip(fields, words, strict=False))}, front.emit)
+        given, rest = {"action": action}, argument
+        for field in fields:  # the last takes all that is left, and so needs no quotes
+            word = re.match(r".*" if field == fields[-1] else r'@?"[^"]*"|\S*', rest)
+            if word and word[0]:
+                given[field], rest = word[0].removeprefix("@").strip('"'), rest[word.end() :].lstrip()
+        return await agent.call("lsp", given, front.emit)
 
     return run
 

@@ -95,7 +95,7 @@ class Completion:
                 s.full_name,
                 f"{s.kind}  {s.location.path}:{s.location.line}",
             )
-            for s in (await session.search_symbols(query))[:_MOST]
+            for s in (await session.search_symbols(query))[0][:_MOST]
         ]
         files, keep = self.menu.items, max(_FILES_BEFORE_SYMBOLS, self.menu.index + 1)
         self.menu.items = [*files[:keep], *symbols, *files[keep:]]

@@ -272,10 +272,12 @@ class Main(Surface):
         position = [(f"  {menu.index + 1}/{len(menu.items)}", "muted")] if len(menu.items) > room else []
         if picker:
             note = "searching…" if picker.is_searching else "nothing fits" if picker.draft.text else "type to search"
-            empty = [Row([(f"  {note}", "muted")])] if picker.is_list else []
+            doubts = [Row(truncated([(clean(f"  {doubt}"), "warning")], width)) for doubt in picker.doubts[:1]]
+            empty = [Row([(f"  {note}", "muted")])] if picker.is_list and (picker.is_searching or not doubts) else []
             return [
                 rule(width, [(clean(picker.title), "bold"), *position], "accent"),
-                *(menu.rows(width, room) or empty),
+                *(menu.rows(width, max(1, room - len(doubts))) or empty),
+                *doubts,
             ]
         if menu.items:
             return [rule(width), *menu.rows(width, room)]

@@ -82,6 +82,8 @@ class Picker:
         self.answer: asyncio.Future[str | None] = asyncio.get_running_loop().create_future()
         self.redraw: Callable[[], None] = lambda: None
         self.is_list = items is not None or search is not None
+        self.doubts: tuple[str, ...] = ()
+        """Why the list may not be whole."""
         self._items, self._search, self._on_change = items or (), search, on_change
         self._finder = Finder([f"{item.label} {item.detail}" for item in self._items])
         self._searching: asyncio.Task[None] | None = None

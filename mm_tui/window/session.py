@@ -235,9 +235,12 @@ class Session:
         """A query that leaves no card."""
         return await self.agent.call("lsp", arguments)
 
-    async def search_symbols(self, query: str) -> Sequence[Symbol]:
-        data = (await self.ask_lsp(action="symbols", symbol=query)).data if query.strip() else None
-        return data.symbols if isinstance(data, Outline) else ()
+    async def search_symbols(self, query: str) -> tuple[Sequence[Symbol], tuple[str, ...]]:
+        """With the reasons why there may be more."""
+        if not query.strip():
+            return (), ()
+        result = await self.ask_lsp(action="symbols", symbol=query)
+        return (result.data.symbols, result.partial) if isinstance(result.data, Outline) else ((), (result.text,))
 
     @staticmethod
     def mention_of_place(location: Location, name: str = "") -> str:

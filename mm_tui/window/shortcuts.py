@@ -81,13 +81,14 @@ class Shortcuts:
         found: list[Symbol] = []
 
         async def search(query: str) -> list[Item]:
-            found[:] = await self._session.search_symbols(query)
+            found[:], picker.doubts = await self._session.search_symbols(query)
             places = (f"{s.kind}  {s.location.path}:{s.location.line}" for s in found)
             return [Item(str(n), s.full_name, place) for n, (s, place) in enumerate(zip(found, places, strict=True))]
 
         picker = Picker("Find a symbol", search=search)
         if chosen := await self._main.pick(picker):
-            self._session.pane.show(ToolResult("", data=Outline(picker.draft.text, tuple(found))), int(chosen))
+            result = ToolResult("", data=Outline(picker.draft.text, tuple(found)), partial=picker.doubts)
+            self._session.pane.show(result, int(chosen))
             self._main.focus_on("pane")
 
     async def _history(self) -> None:

@@ -2,6 +2,7 @@
 
 import pytest
 
+from tests.support.lsp import scripted
 from tests.support.model import call
 from tests.support.programs import require
 from tests.support.projects import lay
@@ -150,6 +151,22 @@ async def test_symbols_are_found_as_one_types(shop):
         await user.sees("─ welcome ─")
         await user.press("tab", "tab")
         await user.sees("other.py · 1 symbol")
+
+
+async def test_a_search_for_symbols_that_fails_does_not_read_as_empty(shop):
+    server = scripted(shop, replies={"workspace/symbol": {"error": {"code": 1, "message": "the index is gone"}}})
+    async with opened(shop, lsp={"servers": [server]}) as user:
+        await user.press("ctrl+t")
+        await user.type("welc")
+        await user.sees("error: scripted: ")
+        assert "nothing fits" not in user.screen
+
+
+async def test_a_path_with_a_space_is_moved_in_quotes(shop):
+    lay(shop, {"my scripts/run it.py": "print(1)\n"})
+    async with opened(shop) as user:
+        await user.send('/move @"my scripts/run it.py" "my scripts/run now.py"')
+        await user.sees("move my scripts/run it.py → my scripts/run now.py", "y apply")
 
 
 async def test_the_mouse_leads_from_a_row_to_a_definition(shop):
