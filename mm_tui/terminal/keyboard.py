@@ -6,6 +6,7 @@ import queue
 import select
 import sys
 import termios
+import tty
 from collections.abc import Callable, Iterable
 from concurrent.futures import Future
 from contextlib import suppress
@@ -28,6 +29,7 @@ class Keyboard:
         """Called on the event loop for a Ctrl+C outside the line editor."""
         self._edits = self.is_terminal and sys.stdout.isatty()
         self._hears_of_pastes = False
+        self._sign = ""
         self._unread = bytearray()
         self._wanted: queue.SimpleQueue[tuple[str, Future[str | None]] | None] = queue.SimpleQueue()
 
@@ -66,13 +68,21 @@ class Keyboard:
             if line.set_running_or_notify_cancel():
                 line.set_result(self._edit(sign))
 
+    def resume(self) -> None:
+        """After Ctrl+Z and fg, the terminal has the shell's modes, and the line editor does not notice."""
+        if self.is_editing and (editor := sys.modules.get("readline")):
+            typed = editor.get_line_buffer().rpartition("\n")[2]  # libedit holds the last line until the next key
+            with suppress(termios.error, OSError):
+                tty.setcbreak(0, termios.TCSANOW)
+                os.write(1, f"\r{self._sign}{printable(typed)}".encode())
+
     def close(self) -> None:
         self._wanted.put(None)
 
     def _edit(self, sign: str) -> str | None:
         try:
             try:
-                self.is_editing = True
+                self.is_editing, self._sign = True, sign
                 lines = [input(sign)]
                 while not self._hears_of_pastes and _more_is_coming():  # a paste of several lines is one prompt
                     lines.append(input(". "))

@@ -30,8 +30,8 @@ def run_beside(keyboard: Keyboard, work: Coroutine[None, None, int]) -> int:
             raise KeyboardInterrupt
 
     def nudge() -> None:
-        """The editor overlooks a signal that comes while it is busy with a key, until another one wakes it."""
-        for seconds in _NUDGE_SECONDS if set(heard.recv(4096)) & set(STOPPING) else ():
+        """The editor overlooks a signal that comes while it is busy with a key, or to another thread, until a nudge."""
+        for seconds in _NUDGE_SECONDS if set(heard.recv(4096)) & {*STOPPING, signal.SIGCONT} else ():
             loop.call_later(seconds, signal.pthread_kill, threading.main_thread().ident or 0, _NUDGE)
 
     def run_loop() -> None:
@@ -46,6 +46,7 @@ def run_beside(keyboard: Keyboard, work: Coroutine[None, None, int]) -> int:
         signal.set_wakeup_fd(told.fileno())
         loop.add_reader(heard, nudge)
         signal.signal(_NUDGE, lambda number, frame: None)
+        signal.signal(signal.SIGCONT, lambda number, frame: keyboard.resume())
         for number in STOPPING:
             signal.signal(number, handle)
         threading.Thread(target=run_loop).start()

@@ -13,6 +13,7 @@ import pytest
 from tests.support.model import call, gated, hang, say, status
 from tests.support.programs import MM, run_mm
 from tests.support.projects import GREET, agent_file, lay
+from tests.support.tmux import Tmux
 
 TY = {"prewarm": False, "servers": [{"name": "ty"}]}
 
@@ -166,6 +167,20 @@ def test_pastes_long_lines_and_tab(start, model, project):
     mm.enter("/hel\t")
     listing = mm.expect("Ctrl+D leaves")
     assert "/rename OLD NEW" in listing and "/theme" not in listing
+
+
+def test_a_line_is_edited_on_after_suspending(project, model):
+    with Tmux(project) as tmux:
+        tmux.start_mm("--plain", "-config", agent_file(project, model))
+        tmux.sees("\n>")
+        tmux.type("/hel")
+        tmux.sees("> /hel")
+        tmux.press("C-z")
+        tmux.sees("Stopped")
+        tmux.send("clear; fg")
+        tmux.until(lambda: "Stopped" not in tmux.screen and "> /hel" in tmux.screen)
+        tmux.press("Tab")
+        tmux.sees("> /help")
 
 
 def test_being_terminated_at_the_prompt_leaves_the_terminal_as_it_was(start):
