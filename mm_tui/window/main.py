@@ -298,7 +298,8 @@ class Main(Surface):
         return rows[self._field_top : self._field_top + room]
 
     def _shelf_clicked(self, row: int, index: int) -> None:
-        if row and self._menu.items:
+        is_on_doubt = self.picker and self.picker.doubts and row == self._shelf.count() - 1
+        if row and self._menu.items and not is_on_doubt:
             self._menu.point_at(row - 1)
             (self.picker.confirm if self.picker else self.prompt.completion.accept)()
             self.redraw()
