@@ -4,6 +4,7 @@ import asyncio
 import os
 import queue
 import select
+import signal
 import sys
 import termios
 import tty
@@ -83,9 +84,9 @@ class Keyboard:
         try:
             try:
                 self.is_editing, self._sign = True, sign
-                lines = [input(sign)]
+                lines = [_input(sign)]
                 while not self._hears_of_pastes and _more_is_coming():  # a paste of several lines is one prompt
-                    lines.append(input(". "))
+                    lines.append(_input(". "))
                 return "\n".join(lines)
             finally:
                 self.is_editing = False
@@ -123,6 +124,14 @@ class Keyboard:
         if not self.is_terminal:
             print(printable(text), flush=True)
         return text
+
+
+def _input(sign: str) -> str:
+    try:
+        return input(sign)
+    finally:
+        if not os.isatty(0):  # readline takes a terminal that closes for Enter, and half a line would be sent
+            signal.raise_signal(signal.SIGHUP)
 
 
 def _more_is_coming() -> bool:

@@ -183,6 +183,24 @@ def test_a_line_is_edited_on_after_suspending(project, model):
         tmux.sees("> /help")
 
 
+def test_a_terminal_that_closes_without_a_signal_ends_mm_and_sends_nothing(project, model):
+    ours, theirs = os.openpty()
+    command = [MM, "--plain", "-config", agent_file(project, model)]
+    with subprocess.Popen(command, cwd=project, stdin=theirs, stdout=theirs, stderr=subprocess.PIPE) as mm:
+        try:
+            os.close(theirs)
+            for typed, awaited in ((b"", b"> "), (b"half a thought", b"thought")):
+                os.write(ours, typed)
+                shown = b""
+                while awaited not in shown:
+                    shown += os.read(ours, 4096)
+            os.close(ours)
+            assert b"Traceback" not in mm.communicate(timeout=30)[1]
+        finally:
+            mm.kill()
+    assert not model.requests
+
+
 def test_being_terminated_at_the_prompt_leaves_the_terminal_as_it_was(start):
     mm = start()
     mm.expect("> ")
