@@ -130,7 +130,7 @@ def _input(sign: str) -> str:
     try:
         return input(sign)
     finally:
-        if not os.isatty(0):  # readline takes a terminal that closes for Enter, and half a line would be sent
+        if not os.isatty(0):  # unlike Ctrl+D, a terminal that closes must not send a prompt that was being continued
             signal.raise_signal(signal.SIGHUP)
 
 

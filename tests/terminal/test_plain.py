@@ -189,7 +189,7 @@ def test_a_terminal_that_closes_without_a_signal_ends_mm_and_sends_nothing(proje
     with subprocess.Popen(command, cwd=project, stdin=theirs, stdout=theirs, stderr=subprocess.PIPE) as mm:
         try:
             os.close(theirs)
-            for typed, awaited in ((b"", b"> "), (b"half a thought", b"thought")):
+            for typed, awaited in ((b"", b"> "), (b"half\\\r", b". "), (b"a thought", b"thought")):
                 os.write(ours, typed)
                 shown = b""
                 while awaited not in shown:
