@@ -2,10 +2,12 @@
 
 import asyncio
 import gc
+import math
 import os
 import signal
 import subprocess
 import sys
+import time
 import traceback
 from collections.abc import Callable, Coroutine, Iterator
 from contextlib import contextmanager, suppress
@@ -33,6 +35,7 @@ if TYPE_CHECKING:
     from mm_tui.api.agent import Agent
 
 _MODIFIERS = ("_shift", "_control", "_alt", "_super", "_hyper", "_meta", "_lock")
+_LATE_SIGNAL_SECONDS = 1  # mm may hear of a Ctrl+C after the editor has died of it
 
 
 class Window(App[None], inherit_bindings=False):
@@ -53,7 +56,7 @@ class Window(App[None], inherit_bindings=False):
         """Why the window could not go on."""
         self.resumable = ""
         self.ready = asyncio.Event()
-        self._is_in_editor = False
+        self._editor_has_keys_until = 0.0
         self._unpainted: set[View] = set()
         self._tasks: set[asyncio.Task[None]] = set()
 
@@ -222,12 +225,12 @@ class Window(App[None], inherit_bindings=False):
 
     async def edit(self, file: Path, line: int | None = None) -> None:
         command = desktop.editor_command(file, line)
-        self._is_in_editor = True
+        self._editor_has_keys_until = math.inf
         try:
             with self.batch_update(), self.suspend(), suppress(OSError):  # a turn goes on meanwhile, undrawn
                 await asyncio.to_thread(subprocess.run, command, cwd=self.settings.project, check=False)
         finally:
-            self._is_in_editor = False
+            self._editor_has_keys_until = time.monotonic() + _LATE_SIGNAL_SECONDS
 
     def suspend_job(self) -> None:
         """Textual would stop mm alone, and leave the shell waiting for a `make` or `uv run` around it."""
@@ -237,7 +240,8 @@ class Window(App[None], inherit_bindings=False):
             signal.signal(signal.SIGTSTP, handler)
 
     def hear_signal(self, number: int) -> None:
-        if not (number == signal.SIGINT and self._is_in_editor):  # that Ctrl+C was for the editor
+        is_for_the_editor = number == signal.SIGINT and time.monotonic() < self._editor_has_keys_until
+        if not is_for_the_editor:
             self.exit(None, status_after(number))
 
     def _fatal_error(self) -> None:
