@@ -13,7 +13,7 @@ from mm_tui.lsp.problems import diagnose
 from mm_tui.lsp.source import Span
 from mm_tui.tools.base import Context
 from mm_tui.tools.lsp import LspArguments
-from mm_tui.tools.reports import PAGE_BYTES, page, partial_lines, place_line, problem_line
+from mm_tui.tools.reports import PAGE_BYTES, page, partial_lines, place_line, problem_line, widened_from
 from mm_tui.values.code import CodeAction, Location, Symbol
 from mm_tui.values.errors import ToolError
 from mm_tui.values.results import Actions, Hover, Outline, Places, Problems, ToolResult
@@ -35,7 +35,7 @@ class Query:
         path = inquiry.project.path_of(arguments.path or ".")
         is_by_name = arguments.symbol and arguments.action not in ("diagnostics", "code_actions")
         if is_by_name and not (arguments.changes_files or inquiry.project.has(path)):  # small models make paths up
-            inquiry.doubt(f"{path} does not exist, so this is about the whole project")
+            inquiry.doubt(widened_from(path))
             self._arguments, path = replace(arguments, path="", line=None, column=None), "."
         self._folder = path if inquiry.project.file(path).is_dir() else None
         self.path = None if self._folder else inquiry.source(path).path

@@ -41,6 +41,11 @@ def page(rows: Sequence[tuple[str, str]], offset: int, budget: int) -> list[str]
     return lines if rest or not offset else [f"[offset {offset} is past the end]"]
 
 
+def widened_from(path: str) -> str:
+    """The doubt for a call whose path was made up."""
+    return f"{path} does not exist, so this is about the whole project"
+
+
 def partial_lines(reasons: Iterable[str]) -> list[str]:
     return [f"partial: {reason}" for reason in reasons]
 

@@ -9,7 +9,7 @@ from typing import Any
 
 from mm_tui.tools.base import Action, Arguments, Staged, Tool, fitting
 from mm_tui.tools.read_file import missing
-from mm_tui.tools.reports import partial_lines
+from mm_tui.tools.reports import partial_lines, widened_from
 from mm_tui.values.code import Location
 from mm_tui.values.errors import ToolError
 from mm_tui.values.results import Places, ToolKind, ToolResult
@@ -62,7 +62,7 @@ class Search(Tool[SearchArguments]):
     async def _search(self, arguments: SearchArguments) -> ToolResult:
         named = self.project.path_of(arguments.path)
         is_made_up = arguments.pattern and not self.project.has(named)  # which need not cost another request
-        partial = [f"{named} does not exist, so this is about the whole project"] if is_made_up else []
+        partial = [widened_from(named)] if is_made_up else []
         named = "." if is_made_up else named
         files = await asyncio.to_thread(self._files, named, arguments.glob, partial)
         if arguments.pattern:

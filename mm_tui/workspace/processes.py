@@ -5,7 +5,7 @@ import os
 import signal
 import subprocess
 import sys
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, cast
@@ -18,11 +18,11 @@ _WARDEN = 'trap "" HUP INT TERM; while read -r line; do last=$line; done; [ -z "
 
 
 class _Streams(asyncio.subprocess.SubprocessStreamProtocol):
-    """Tells of the exit itself. The pipes cannot: a child of the process may hold them open."""
+    """Acts on the exit itself. The pipes cannot tell of it: a child of the process may hold them open."""
 
-    def __init__(self, limit: int, on_exit: Callable[[int], None] | None) -> None:
+    def __init__(self, limit: int, is_server: bool) -> None:
         super().__init__(limit, asyncio.get_running_loop())
-        self._on_exit, self._pid = on_exit, 0
+        self._is_server, self._pid = is_server, 0
 
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
         super().connection_made(transport)
@@ -30,8 +30,8 @@ class _Streams(asyncio.subprocess.SubprocessStreamProtocol):
 
     def process_exited(self) -> None:
         super().process_exited()
-        if self._on_exit:
-            self._on_exit(self._pid)
+        if self._is_server:
+            _kill_session(self._pid)
 
 
 def _kill_session(leader: int) -> None:
@@ -69,7 +69,7 @@ class Children:
             self._tell_warden()
             environment = self.environment(env) | {descendants.MARK: mark}
             transport, protocol = await loop.subprocess_exec(
-                lambda: _Streams(limit, _kill_session if is_server else None),
+                lambda: _Streams(limit, is_server),
                 *command,
                 cwd=cwd,
                 env=environment,
