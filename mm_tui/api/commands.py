@@ -92,7 +92,7 @@ def _lsp(action: str, *fields: str) -> Callable[[Agent, Front, str], Awaitable[o
             raise MmError(wording.NO_SERVERS)
         given, rest = {"action": action}, argument
         for field in fields:  # the last takes all that is left, and so needs no quotes
-            word = re.match(r".*" if field == fields[-1] else r'@?"[^"]*"|\S*', rest)
+            word = re.match(r"(?s).*" if field == fields[-1] else r'@?"[^"]*"|\S*', rest)
             if word and word[0]:
                 given[field], rest = word[0].removeprefix("@").strip('"'), rest[word.end() :].lstrip()
         return await agent.call("lsp", given, front.emit)
