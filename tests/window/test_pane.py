@@ -124,6 +124,7 @@ async def test_a_file_without_a_server_is_never_called_clean(shop):
         await user.idle()
         await user.until(lambda: not user.main.pane.problems.is_checking)
         await user.sees("none in what could be checked")
+        assert "no problems" not in user.screen
         assert "Problems 0" not in user.screen
 
 
