@@ -154,6 +154,7 @@
   neighbours: [.kt, .scala, .groovy]
   extraArgs:
     - --jvm-arg=-XX:TieredStopAtLevel=1  # the quick compiler alone reaches the first answer sooner
+    - --jvm-arg=-XX:ReservedCodeCacheSize=240m  # as usual; the flag above cuts it to 48 MB, and a full one is fatal
     - --jvm-arg=-Djava.import.generatesMetadataFilesAtProjectRoot=false
   settings:
     java:

@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import re
 import signal
 import subprocess
 import sys
@@ -13,7 +14,7 @@ from ty import find_ty_bin
 
 from mm_tui.lsp.inquiry import inquire
 from mm_tui.values.errors import UsageError
-from tests.support.lsp import PY, TS, Asker, heard, scripted
+from tests.support.lsp import PY, TS, Asker, heard, real, scripted
 from tests.support.programs import MM, require
 from tests.support.projects import GREET, agent_file, lay
 
@@ -105,6 +106,14 @@ async def test_a_missing_server_is_skipped_with_a_warning_or_a_hint(project, mon
         assert hint in await mm.text("references", "welcome")
     with pytest.raises(UsageError, match="odd is not in the catalogue; add its extensions"):
         Asker(project, {}, {"command": "odd"})
+
+
+async def test_jdtls_has_the_usual_room_for_compiled_code(project):
+    flags_in_the_log = {"JDK_JAVA_OPTIONS": "-XX:+PrintCommandLineFlags -XX:+DisplayVMOutputToStderr"}
+    async with Asker(project, {"A.java": "class A {}\n"}, real("jdtls") | {"env": flags_in_the_log}) as mm:
+        assert await mm.places("definition", "A") == ["A.java:1"]
+        sizes = re.findall(r"ReservedCodeCacheSize=(\d+)", "\n".join(mm.pool.servers[0].log))
+    assert sizes == [str(240 * 2**20)]
 
 
 async def test_an_idle_server_stops_and_starts_again_on_use(project):

@@ -35,9 +35,10 @@ DRIVERS = CHECKOUT / "tests/clients/drivers"
 TY = {"prewarm": False, "servers": [{"name": "ty"}]}
 _USERS_HOME = Path.home()
 # No daemon outlives a test, and a JVM that lives for a minute is done sooner without its optimising compiler.
+# Leaving that out cuts the code cache from 240 to 48 MB, less than this build compiles, so the size is put back.
 _GRADLE_OPTIONS = (
     "-Dorg.gradle.daemon=false -Dorg.gradle.project.kotlin.compiler.execution.strategy=in-process "
-    "'-Dorg.gradle.jvmargs=-Xmx1g -XX:TieredStopAtLevel=1 -XX:+UseSerialGC'"
+    "'-Dorg.gradle.jvmargs=-Xmx1g -XX:TieredStopAtLevel=1 -XX:ReservedCodeCacheSize=240m -XX:+UseSerialGC'"
 )
 
 
