@@ -106,6 +106,13 @@ def test_commands_are_announced_and_need_no_model(connect, model, project):
     assert (len(editor.asked()), model.requests) == (2, [])
 
 
+def test_what_follows_a_line_break_in_a_command_is_not_dropped(connect, project):
+    lay(project, {"a.py": "first = 1\n", "a.py\nb.py": "second = 2\n"})
+    editor = connect()
+    editor.prompt("/outline a.py\nb.py")
+    assert "second" in words_of(editor.updates("tool_call_update")[-1])
+
+
 @pytest.mark.parametrize(("line", "answer"), [("/compcat", "did you mean /compact"), ("/quit", "not offered")])
 def test_a_wrong_command_is_answered(connect, line, answer):
     editor = connect()
