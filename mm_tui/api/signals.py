@@ -3,12 +3,9 @@
 import asyncio
 import signal
 
+from mm_tui.values.statuses import status_after
+
 STOPPING = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
-
-
-def status_after(number: int) -> int:
-    """The exit status that a shell gives a program which this signal ended."""
-    return 128 + number
 
 
 class Stoppable:

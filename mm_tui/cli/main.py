@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, get_args
 
 from mm_tui.cli.arguments import parse
 from mm_tui.values.errors import MmError, UsageError
+from mm_tui.values.statuses import FAILED, INTERRUPTED, WRONG_USAGE
 from mm_tui.values.version import VERSION
 from mm_tui.values.words import did_you_mean, printable
 
@@ -18,7 +19,6 @@ if TYPE_CHECKING:
     from mm_tui.config.loading import Settings
 
 MAX_PIPED_BYTES = 10_000_000
-FAILED, WRONG_USAGE, INTERRUPTED = 1, 2, 130
 
 
 def main() -> None:

@@ -7,6 +7,7 @@ from mm_tui.api.agent import Agent
 from mm_tui.terminal.printing import Printer
 from mm_tui.values.errors import MmError
 from mm_tui.values.events import CallEnded, Event, Notice
+from mm_tui.values.statuses import FAILED
 
 
 async def run(agent: Agent, prompt: str, piped: str, *, as_json: bool) -> int:
@@ -35,4 +36,4 @@ async def run(agent: Agent, prompt: str, piped: str, *, as_json: bool) -> int:
             if as_json:
                 await hear(Notice(str(error), "error"))
             raise
-    return 0 if ending.stop_reason == "end_turn" and not was_refused else 1
+    return 0 if ending.stop_reason == "end_turn" and not was_refused else FAILED

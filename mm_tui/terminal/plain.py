@@ -19,9 +19,9 @@ from mm_tui.terminal.printing import Printer
 from mm_tui.terminal.running import run_beside
 from mm_tui.values import events
 from mm_tui.values.errors import MmError, ModelError, UsageError
+from mm_tui.values.statuses import FAILED, INTERRUPTED
 
 T = TypeVar("T")
-FAILED, INTERRUPTED = 1, 130
 TURNS_SHOWN_AGAIN = 3
 _OWN_COMMANDS = ("help", "quit")
 _KEYS = """\

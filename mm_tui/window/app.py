@@ -18,10 +18,11 @@ from textual import events
 from textual.app import App
 from textual.screen import Screen
 
-from mm_tui.api.signals import STOPPING, status_after
+from mm_tui.api.signals import STOPPING
 from mm_tui.config.folders import make_private, state_folder
 from mm_tui.config.loading import Settings
 from mm_tui.values.errors import MmError
+from mm_tui.values.statuses import status_after
 from mm_tui.values.words import count, encodable, printable
 from mm_tui.window import desktop, themes
 from mm_tui.window.driver import Driver

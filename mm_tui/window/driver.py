@@ -15,7 +15,7 @@ from textual._xterm_parser import XTermParser
 from textual.drivers.linux_driver import LinuxDriver
 from textual.message import Message
 
-from mm_tui.api.signals import status_after
+from mm_tui.values.statuses import status_after
 
 if TYPE_CHECKING:
     from mm_tui.window.app import Window
