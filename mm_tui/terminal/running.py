@@ -55,7 +55,8 @@ def run_beside(keyboard: Keyboard, work: Coroutine[None, None, int]) -> int:
         told.setblocking(False)
         signal.set_wakeup_fd(told.fileno())
         loop.add_reader(heard, nudge)
-        loop.call_soon(watch_terminal)
+        if keyboard.is_terminal:
+            loop.call_soon(watch_terminal)
         signal.signal(_NUDGE, lambda number, frame: None)
         signal.signal(signal.SIGCONT, lambda number, frame: keyboard.resume())
         for number in STOPPING:
