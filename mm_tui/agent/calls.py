@@ -10,13 +10,13 @@ from typing import Any
 from msgspec.structs import replace
 
 from mm_tui.agent.changing import Audience, Changer, Renamed, consent, denial, has_same_effect
-from mm_tui.agent.checks import Checks
+from mm_tui.agent.checks import STILL_RUNNING, Checks
 from mm_tui.agent.hooks import Hooks
 from mm_tui.agent.jobs import Job
 from mm_tui.agent.permissions import RUN, Permissions
 from mm_tui.tools.base import MAX_RESULT_BYTES, Action, Context, Proposal, Tool
-from mm_tui.tools.reports import verdict_lines
-from mm_tui.values.changes import ChangeSet, combined
+from mm_tui.tools.reports import late_heading, verdict_lines
+from mm_tui.values.changes import ChangeSet, Verdict, combined
 from mm_tui.values.errors import MmError, StaleChange, ToolError
 from mm_tui.values.events import CallChecked, CallEnded, CallOutput, CallRunning
 from mm_tui.values.messages import ToolCall
@@ -79,7 +79,7 @@ class CallRunner:
         lines = []
         for call_id, change, verdict in self.checks.take_late():
             await audience.emit(CallChecked(call_id, verdict))
-            lines += [f"[the check of {change.title} is done]", *verdict_lines(verdict, applied=True)]
+            lines += [late_heading(change.title), *verdict_lines(verdict, applied=True)]
         return lines
 
     async def _run_unit(self, jobs: list[Job], audience: Audience, on_result: OnResult) -> None:
@@ -99,10 +99,15 @@ class CallRunner:
         status = next(job.result.status for job in jobs if job.result)
         why = "was denied" if status == "denied" else "failed; mend that and send them all again"
         for job in jobs:
-            if job.result:
-                result = await self._with_additions(job, job.result, audience)
-            else:
-                result = ToolResult(f"not applied: the edits of one reply are one change, which {why}", status)
+            additions = await self._hook_lines(job, job.result, audience) if job.result else []
+            result = job.result or ToolResult(
+                f"not applied: the edits of one reply are one change, which {why}", status
+            )
+            if job is jobs[-1]:  # it carries the unit's verdict, which must not be told as late before its call ends
+                for _, _, verdict in self.checks.take_late(job.call.id):
+                    result = _with_verdict(result, verdict)
+                additions += [] if audience.own else await self.late_verdicts(audience)
+            result = replace(result, text="\n".join([result.text, *additions]))
             await audience.emit(CallEnded(job.call.id, self._settle(job, result, on_result)))
 
     async def _clear(self, job: Job, audience: Audience) -> ToolResult | None:
@@ -187,15 +192,12 @@ class CallRunner:
                 return replace(outcome, text="\n".join(lines), verdict=verdict)
         return outcome
 
-    async def _with_additions(self, job: Job, result: ToolResult, audience: Audience) -> ToolResult:
-        """What hooks have to say about the result, and verdicts that were late for their own."""
-        if audience.own:
-            return result
-        lines = [result.text]
-        if self._hooks.has("PostToolUse") and job.arguments is not None and result.status != "denied":
-            outcome = await self._hooks.run("PostToolUse", audience.emit, **job.for_hooks, tool_response=result.text)
-            lines += [f"a hook says: {outcome.objection}"] if outcome.objection else []
-        return replace(result, text="\n".join(lines + await self.late_verdicts(audience)))
+    async def _hook_lines(self, job: Job, result: ToolResult, audience: Audience) -> list[str]:
+        """What hooks have to say about the result."""
+        if audience.own or not self._hooks.has("PostToolUse") or job.arguments is None or result.status == "denied":
+            return []
+        outcome = await self._hooks.run("PostToolUse", audience.emit, **job.for_hooks, tool_response=result.text)
+        return [f"a hook says: {outcome.objection}"] if outcome.objection else []
 
     def _settle(self, job: Job, result: ToolResult, on_result: OnResult) -> ToolResult:
         job.result = replace(result, text=_within(self._clean(result.text), self._context.result_bytes))
@@ -226,6 +228,12 @@ def _note_applied(jobs: list[Job], proposals: list[Proposal], proposed: ChangeSe
     for job, proposal in zip(jobs[:-1], proposals, strict=False):
         job.result = ToolResult(proposal.summary if is_whole else "see the result of the last edit")
     jobs[-1].result = result
+
+
+def _with_verdict(result: ToolResult, verdict: Verdict) -> ToolResult:
+    """For a slow check that ended after all, while the files were written or a hook ran."""
+    promise, outcome = ("\n".join(verdict_lines(each, applied=True)) for each in (STILL_RUNNING, verdict))
+    return replace(result, text=outcome.join(result.text.rsplit(promise, 1)), verdict=verdict)
 
 
 def _within(text: str, limit: int) -> str:

@@ -13,6 +13,7 @@ from mm_tui.workspace.text import decode
 
 PATIENCE = 5.0
 MAX_FILES_AFTER_A_COMMAND = 30
+COMMAND_TITLE = "the command"
 STILL_RUNNING = Verdict(unchecked=("the check is still running; its outcome comes with a later result",))
 Snapshot = dict[str, bytes | None]
 T = TypeVar("T")
@@ -63,8 +64,8 @@ class Checks:
     def deliver_later(self, check: "asyncio.Task[Verdict]", call_id: str, change: ChangeSet) -> None:
         self._late[check] = call_id, change
 
-    def take_late(self) -> list[tuple[str, ChangeSet, Verdict]]:
-        arrived = [check for check in self._late if check.done()]
+    def take_late(self, of_call: str | None = None) -> list[tuple[str, ChangeSet, Verdict]]:
+        arrived = [check for check, (call_id, _) in self._late.items() if check.done() and of_call in (None, call_id)]
         return [(*self._late.pop(check), check.result()) for check in arrived if not check.cancelled()]
 
     async def snapshot(self) -> Snapshot | None:
@@ -86,7 +87,7 @@ class Checks:
         def text(snapshot: Snapshot, path: str) -> str | None:
             return None if (content := snapshot.get(path)) is None else decode(content)
 
-        change = ChangeSet("the command", tuple(FileChange(p, text(before, p), text(after, p)) for p in paths))
+        change = ChangeSet(COMMAND_TITLE, tuple(FileChange(p, text(before, p), text(after, p)) for p in paths))
         check = self.start(change)
         if (verdict := await self.in_time(check)) is STILL_RUNNING:
             self.deliver_later(check, call_id, change)

@@ -2,11 +2,13 @@
 
 from typing import TextIO
 
+from mm_tui.agent.checks import COMMAND_TITLE, STILL_RUNNING
 from mm_tui.api import wording
 from mm_tui.api.agent import Agent
-from mm_tui.tools.reports import verdict_lines
+from mm_tui.tools.reports import late_heading, verdict_lines
 from mm_tui.values import events
-from mm_tui.values.results import ToolResult
+from mm_tui.values.changes import Verdict
+from mm_tui.values.results import Changed, ToolResult
 from mm_tui.values.words import encodable, printable
 
 
@@ -17,6 +19,7 @@ class Printer:
         self._answer, self._trail = answer, trail
         self._is_mid_line = False
         self._was_terminal = answer.isatty()
+        self._titles_of_unchecked: dict[str, str] = {}
 
     def line(self, text: str) -> None:
         self.end_answer()
@@ -42,15 +45,24 @@ class Printer:
             case events.CallStarted():
                 self.line(wording.tool_line(event))
             case events.CallEnded():
-                self._outcome(event.result)
+                self._outcome(event.call_id, event.result)
+            case events.CallChecked() if event.call_id in self._titles_of_unchecked:
+                self.line(late_heading(self._titles_of_unchecked.pop(event.call_id)))
+                self._verdict(event.verdict)
             case events.Notice():
                 self.line(f"[{event.text}]" if event.level == "info" else f"[{event.level}: {event.text}]")
             case events.TurnEnded():
                 self.line(wording.recap_line(event.recap))
 
-    def _outcome(self, result: ToolResult) -> None:
+    def _outcome(self, call_id: str, result: ToolResult) -> None:
         if result.status != "done":
             self.line(f"   {wording.outcome(result) if result.data else wording.one_line(result.text, 300)}")
         elif result.verdict:
-            for line in verdict_lines(result.verdict, applied=True, most=5):
-                self.line(f"   {line}")
+            self._verdict(result.verdict)
+        if result.verdict == STILL_RUNNING:
+            data = result.data
+            self._titles_of_unchecked[call_id] = data.change.title if isinstance(data, Changed) else COMMAND_TITLE
+
+    def _verdict(self, verdict: Verdict) -> None:
+        for line in verdict_lines(verdict, applied=True, most=5):
+            self.line(f"   {line}")

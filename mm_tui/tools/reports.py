@@ -61,6 +61,10 @@ def verdict_lines(verdict: Verdict, *, applied: bool, most: int = _ERRORS_LISTED
     return lines + [f"not checked: {reason}" for reason in verdict.unchecked]
 
 
+def late_heading(title: str) -> str:
+    return f"[the check of {title} is done]"
+
+
 def edit_count(file: FileChange) -> int:
     return len(file.edits) or sum(not hunk.offered for hunk in hunks(file))
 

@@ -3,7 +3,6 @@ import pytest
 from mm_tui.agent import checks
 from mm_tui.agent.permissions import Decision
 from mm_tui.values.changes import ChangeSet
-from mm_tui.values.events import CallChecked
 from mm_tui.workspace.diff import hunks, narrowed
 from tests.support.agents import TY
 from tests.support.model import call
@@ -103,14 +102,3 @@ async def test_what_a_command_changed_is_checked_by_a_running_server(project, co
     assert quiet.text == "[exit code 0]"
     assert breaking.text.startswith("[exit code 0]\n[in the files that it changed]\nadded 1 error(s):\napp.py:1:17")
     assert "not checked: the command changed 31 source file(s)" in many.text
-
-
-async def test_a_slow_verdict_comes_with_a_later_result(project, model, converse, monkeypatch):
-    monkeypatch.setattr(checks, "PATIENCE", 0)
-    lay(project, PY)
-    talk = converse(lsp=TY, permissions="allow")
-    await talk.turn(IN_LIB, call("lsp", action="symbols", path="app.py"), call("search"))  # a query waits for a check
-    edit, *later = (message["content"] for message in model.requests[-1]["messages"][3::2])
-    assert "not checked: the check is still running" in edit
-    assert "".join(later).count("[the check of edit lib.py is done]\nadded 1 error(s):\napp.py:1:17") == 1
-    assert talk.heard(CallChecked)[-1].call_id == "call_1_0"

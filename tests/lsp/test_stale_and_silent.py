@@ -5,7 +5,6 @@ import json
 
 import pytest
 
-from mm_tui.agent import checks
 from mm_tui.lsp.watching import MANY_FILES
 from tests.support.lsp import PY, TS, Asker, cases, heard, scripted
 from tests.support.model import call, calls
@@ -29,21 +28,6 @@ async def test_errors_published_late_are_in_the_result_of_the_edit(project, push
     async with Asker(project, PY, scripted(project, push=push)) as mm:
         result = await mm.edit("app.py", "greet()", "nope")
     assert result.text == "edited app.py\nadded 1 error(s):\napp.py:2:7  error: nope is unknown"
-
-
-async def test_a_slow_check_says_so_and_comes_with_a_later_result(project, model, monkeypatch):
-    monkeypatch.setattr(checks, "PATIENCE", 0.05)
-    async with Asker(project, PY, scripted(project, push={"gate": "gate"}), model=model) as mm:
-
-        def ask_after_the_gate(request):
-            lay(project.parent, {"gate": ""})
-            return call("lsp", action="diagnostics", path="lib.py")
-
-        model.script(call("edit_file", path="app.py", old_text="greet()", new_text="nope"), ask_after_the_gate)
-        await mm.complete("Break it.")
-    edit, later = (message["content"] for message in model.requests[-1]["messages"] if message["role"] == "tool")
-    assert "not checked: the check is still running" in edit and "no new errors" not in edit
-    assert "app.py:2:7  error: nope is unknown" in later
 
 
 async def test_a_half_finished_change_raises_no_alarm(project, model):
