@@ -62,7 +62,14 @@ class Checks:
         return check.result() if check.done() else STILL_RUNNING
 
     def deliver_later(self, check: "asyncio.Task[Verdict]", call_id: str, change: ChangeSet) -> None:
-        self._late[check] = call_id, change
+        """The change has been written by now."""
+
+        async def outcome() -> Verdict:
+            verdict = await check
+            return await self.judge(change) if verdict.after_applying else verdict
+
+        has_arrived = check.done() and not check.result().after_applying
+        self._late[check if has_arrived else self._spawn(outcome())] = call_id, change
 
     def take_late(self, of_call: str | None = None) -> list[tuple[str, ChangeSet, Verdict]]:
         arrived = [check for check, (call_id, _) in self._late.items() if check.done() and of_call in (None, call_id)]

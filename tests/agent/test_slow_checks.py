@@ -8,7 +8,7 @@ import pytest
 from mm_tui.agent import checks
 from mm_tui.terminal.printing import Printer
 from mm_tui.values.events import CallChecked, CallEnded
-from tests.support.agents import until
+from tests.support.agents import TY, until
 from tests.support.lsp import PY, scripted
 from tests.support.model import call, calls
 from tests.support.projects import lay
@@ -24,7 +24,7 @@ def start(project, converse, monkeypatch):
     monkeypatch.setattr(checks, "PATIENCE", 0)
     lay(project, PY)
     lsp = {"servers": [scripted(project, push={"gate": "gate"})]}
-    return lambda **keys: converse(lsp=lsp, permissions="allow", **keys)
+    return lambda **keys: converse(**{"lsp": lsp, "permissions": "allow"} | keys)
 
 
 def told_to(model):
@@ -80,3 +80,31 @@ async def test_one_that_ends_before_its_call_does_is_in_that_result(project, mod
     assert (len(verdict.added), verdict.unchecked) == (1, ())
     for words in ("".join(told_to(model)), await printed(talk.events)):
         assert words.count(ERROR) == 1 and "still running" not in words
+
+
+@pytest.fixture
+def slow_disk(start, monkeypatch):
+    """A conversation on ty, in which a change is written only when its check has ended."""
+    talk = start(lsp=TY)
+    parts = talk.agent.parts
+    apply = parts.workspace.files.apply
+
+    async def apply_after_the_check(change):
+        async with parts.pool.access(exclusive=True):
+            await apply(change)
+
+    monkeypatch.setattr(parts.workspace.files, "apply", apply_after_the_check)
+    return talk
+
+
+async def test_one_that_ends_while_the_files_are_written_is_in_that_result(slow_disk):
+    result = await slow_disk.result(BREAK)
+    assert result.text.startswith("edited app.py\nadded 1 error(s):\napp.py:2:7") and not result.verdict.unchecked
+
+
+async def test_one_that_needs_the_disk_is_made_again_once_the_files_are_there(model, slow_disk):
+    new = call("write_file", path="fresh.py", content="def fresh(n): ...\n")
+    use = call("edit_file", path="app.py", old_text="print(greet())", new_text="from fresh import fresh\nfresh()")
+    await slow_disk.turn(calls(new, use), call("lsp", action="symbols", path="lib.py"), call("search"))
+    told = "".join(told_to(model))
+    assert told.count("added 1 error(s):\napp.py:3:1") == 1 and "after applying" not in told
