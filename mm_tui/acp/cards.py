@@ -89,15 +89,19 @@ class Card:
         body: Json = {"toolCallId": self.id, "content": content + self._diffs(), "_meta": self._meta(words)}
         return body | ({"locations": locations} if (locations := self._locations()) else {})
 
+    @property
+    def _is_applied(self) -> bool:
+        return bool(self.result and self.result.is_applied)
+
     def _heading(self) -> Json:
         name = self.call.call.name
         title = one_line(self.call.title if name == "bash" else f"{name}: {self.call.title}")
         return {"toolCallId": self.id, "title": title, "name": name, "kind": self.call.kind}
 
     def _lines(self) -> list[str]:
-        verdict = verdict_lines(self.verdict, applied=bool(self.result)) if self.verdict else []
+        verdict = verdict_lines(self.verdict, applied=self._is_applied) if self.verdict else []
         if self.result:
-            is_late = self.result.status == "done" and self.verdict != self.result.verdict
+            is_late = self._is_applied and self.verdict != self.result.verdict
             return [self.result.text, *(verdict if is_late else [])]
         if not (question := self.question):
             return [self.output]
@@ -144,7 +148,7 @@ class Card:
         facts: Json = {"text": words}
         if verdict := self.verdict:
             facts["verdict"] = {
-                "summary": verdict.headline(applied=bool(self.result and self.result.status == "done")),
+                "summary": verdict.headline(applied=self._is_applied),
                 "added": [_problem(problem) for problem in verdict.added],
                 "mended": [_problem(problem) for problem in verdict.mended],
                 "unchecked": verdict.unchecked,

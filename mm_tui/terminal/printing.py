@@ -48,7 +48,7 @@ class Printer:
                 self._outcome(event.call_id, event.result)
             case events.CallChecked() if event.call_id in self._titles_of_unchecked:
                 self.line(late_heading(self._titles_of_unchecked.pop(event.call_id)))
-                self._verdict(event.verdict)
+                self._verdict(event.verdict, applied=True)
             case events.Notice():
                 self.line(f"[{event.text}]" if event.level == "info" else f"[{event.level}: {event.text}]")
             case events.TurnEnded():
@@ -57,12 +57,12 @@ class Printer:
     def _outcome(self, call_id: str, result: ToolResult) -> None:
         if result.status != "done":
             self.line(f"   {wording.outcome(result) if result.data else wording.one_line(result.text, 300)}")
-        elif result.verdict:
-            self._verdict(result.verdict)
+        if result.verdict and (result.status == "done" or result.is_applied):
+            self._verdict(result.verdict, applied=result.is_applied)
         if result.verdict == STILL_RUNNING:
             data = result.data
             self._titles_of_unchecked[call_id] = data.change.title if isinstance(data, Changed) else COMMAND_TITLE
 
-    def _verdict(self, verdict: Verdict) -> None:
-        for line in verdict_lines(verdict, applied=True, most=5):
+    def _verdict(self, verdict: Verdict, *, applied: bool) -> None:
+        for line in verdict_lines(verdict, applied=applied, most=5):
             self.line(f"   {line}")

@@ -79,6 +79,13 @@ class ToolResult(Struct, frozen=True, omit_defaults=True):
     verdict: Verdict | None = None
     images: tuple[Image, ...] = ()
 
+    @property
+    def is_applied(self) -> bool:
+        """Whether what its verdict is about has happened. It has for a command that failed, and not for a preview."""
+        if isinstance(self.data, Changed):
+            return self.data.applied
+        return self.verdict is not None and self.status != "denied"
+
 
 def failure(reason: object) -> ToolResult:
     return ToolResult(f"error: {reason}", "failed")

@@ -165,9 +165,7 @@ class Card(Asking):
 
     def _outcome_rows(self, width: int, indent: Runs) -> list[Row]:
         result, rows = self.result, []
-        applied = bool(
-            result and result.status == "done" and (not isinstance(result.data, Changed) or result.data.applied)
-        )
+        applied = bool(result and result.is_applied)
         if self.verdict or (self.change and not result):
             rows += verdict_rows(self.verdict, width, indent, applied=applied, most=5 if self.room > 14 else 0)
         if self.is_unfolded and result and not self.change:

@@ -102,3 +102,12 @@ async def test_what_a_command_changed_is_checked_by_a_running_server(project, co
     assert quiet.text == "[exit code 0]"
     assert breaking.text.startswith("[exit code 0]\n[in the files that it changed]\nadded 1 error(s):\napp.py:1:17")
     assert "not checked: the command changed 31 source file(s)" in many.text
+
+
+async def test_line_mode_tells_what_happened_from_what_would(project, converse):
+    lay(project, PY | {"user.py": "greet(1)\n"})  # once it is imported, the argument is one too many
+    talk = converse(lsp=TY, permissions="allow")
+    await talk.turn(call("lsp", action="code_actions", path="user.py", line=1, pick=1, apply=False))
+    assert "would add 1 error(s)" in await talk.printed()
+    await talk.turn(call("bash", command="echo nope >> app.py; false"))
+    assert "added 1 error(s):\n   app.py:3:1" in await talk.printed()

@@ -1,12 +1,10 @@
 """A check that outlasts mm's patience: whenever it ends, the model and the user hear its outcome once."""
 
 import asyncio
-import io
 
 import pytest
 
 from mm_tui.agent import checks
-from mm_tui.terminal.printing import Printer
 from mm_tui.values.events import CallChecked, CallEnded
 from tests.support.agents import TY, until
 from tests.support.lsp import PY, scripted
@@ -31,13 +29,6 @@ def told_to(model):
     return [message["content"] for message in model.requests[-1]["messages"] if message["role"] == "tool"]
 
 
-async def printed(events):
-    printer = Printer(stream := io.StringIO(), stream)
-    for event in events:
-        await printer.emit(event)
-    return stream.getvalue()
-
-
 async def test_it_says_so_and_comes_with_a_later_result(project, model, start):
     def ask_after_the_gate(request):
         lay(project.parent, {"gate": ""})
@@ -49,7 +40,7 @@ async def test_it_says_so_and_comes_with_a_later_result(project, model, start):
     assert "not checked: the check is still running" in edit and "no new errors" not in edit
     assert "".join(later).count(f"[the check of edit app.py is done]\nadded 1 error(s):\n{ERROR}") == 1
     assert talk.heard(CallChecked)[-1].call_id == talk.heard(CallEnded)[0].call_id
-    lines = await printed(talk.events)
+    lines = await talk.printed()
     assert f"[the check of edit app.py is done]\n   added 1 error(s):\n   {ERROR}\n" in lines
     assert lines.count(ERROR) == 1
 
@@ -78,7 +69,7 @@ async def test_one_that_ends_before_its_call_does_is_in_that_result(project, mod
     assert told_to(model)[-1].endswith(f"added 1 error(s):\n{ERROR}")
     verdict = talk.heard(CallEnded)[-1].result.verdict
     assert (len(verdict.added), verdict.unchecked) == (1, ())
-    for words in ("".join(told_to(model)), await printed(talk.events)):
+    for words in ("".join(told_to(model)), await talk.printed()):
         assert words.count(ERROR) == 1 and "still running" not in words
 
 

@@ -1,6 +1,7 @@
 """An agent on the scripted model, with a person who answers as the test says."""
 
 import asyncio
+import io
 import subprocess
 from collections import deque
 
@@ -8,6 +9,7 @@ import pytest
 
 from mm_tui.agent.permissions import Decision
 from mm_tui.api.agent import Agent
+from mm_tui.terminal.printing import Printer
 from mm_tui.values.events import CallEnded, Notice
 from tests.support.model import calls
 from tests.support.projects import agent_file
@@ -64,6 +66,13 @@ class Conversation:
 
     def heard(self, kind):
         return [event for event in self.events if isinstance(event, kind)]
+
+    async def printed(self):
+        """The last turn, as line mode shows it."""
+        printer = Printer(stream := io.StringIO(), stream)
+        for event in self.events:
+            await printer.emit(event)
+        return stream.getvalue()
 
     @property
     def notices(self):

@@ -251,3 +251,10 @@ async def test_rewind_takes_back_conversation_and_files_and_keeps_other_work(sho
         await user.no_longer_sees("Edited.")
     assert (shop / "main.py").read_text().startswith("# mine\n")
     assert "Ada" in (shop / "main.py").read_text()
+
+
+async def test_a_command_that_fails_has_added_its_errors_all_the_same(shop, model):
+    model.script(call("lsp", action="symbols", path="main.py"), call("bash", command="echo nope >> other.py; false"))
+    async with opened(shop, model, permissions="allow") as user:
+        await user.send("go")
+        await user.sees("exit code 1", "added 1 error(s)", "Done")

@@ -227,7 +227,7 @@ class PaneActions:
     async def _change(self, **arguments: object) -> None:
         self._main.flash("preparing the change…", "muted")
         result = await self._session.agent.call("lsp", arguments, self._session.emit)
-        verdict = f"; {result.verdict.headline(applied=True)}" if result.verdict else ""
+        verdict = f"; {result.verdict.headline(applied=result.is_applied)}" if result.verdict else ""
         words = {"done": result.text.partition("\n")[0] + verdict, "failed": result.text}
         self._main.flash(
             words.get(result.status, "nothing was changed"), "bad" if result.status == "failed" else "accent"
