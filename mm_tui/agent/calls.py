@@ -16,7 +16,7 @@ from mm_tui.agent.jobs import Job
 from mm_tui.agent.permissions import RUN, Permissions
 from mm_tui.tools.base import MAX_RESULT_BYTES, Action, Context, Proposal, Tool
 from mm_tui.tools.reports import late_heading, verdict_lines
-from mm_tui.values.changes import ChangeSet, Verdict, combined
+from mm_tui.values.changes import ChangeSet, combined
 from mm_tui.values.errors import MmError, StaleChange, ToolError
 from mm_tui.values.events import CallChecked, CallEnded, CallOutput, CallRunning
 from mm_tui.values.messages import ToolCall
@@ -98,14 +98,12 @@ class CallRunner:
             job.result = job.result or failure(reason)
         status = next(job.result.status for job in jobs if job.result)
         why = "was denied" if status == "denied" else "failed; mend that and send them all again"
+        not_applied = ToolResult(f"not applied: the edits of one reply are one change, which {why}", status)
         for job in jobs:
-            additions = await self._hook_lines(job, job.result, audience) if job.result else []
-            result = job.result or ToolResult(
-                f"not applied: the edits of one reply are one change, which {why}", status
-            )
+            result = job.result or not_applied
+            additions = await self._hook_lines(job, audience)
             if job is jobs[-1]:  # it carries the unit's verdict, which must not be told as late before its call ends
-                for _, _, verdict in self.checks.take_late(job.call.id):
-                    result = _with_verdict(result, verdict)
+                result = self._with_own_verdict(job, result)
                 additions += [] if audience.own else await self.late_verdicts(audience)
             result = replace(result, text="\n".join([result.text, *additions]))
             await audience.emit(CallEnded(job.call.id, self._settle(job, result, on_result)))
@@ -192,12 +190,21 @@ class CallRunner:
                 return replace(outcome, text="\n".join(lines), verdict=verdict)
         return outcome
 
-    async def _hook_lines(self, job: Job, result: ToolResult, audience: Audience) -> list[str]:
+    async def _hook_lines(self, job: Job, audience: Audience) -> list[str]:
         """What hooks have to say about the result."""
-        if audience.own or not self._hooks.has("PostToolUse") or job.arguments is None or result.status == "denied":
+        if audience.own or not self._hooks.has("PostToolUse"):
             return []
-        outcome = await self._hooks.run("PostToolUse", audience.emit, **job.for_hooks, tool_response=result.text)
+        if not job.result or job.result.status == "denied" or job.arguments is None:
+            return []
+        outcome = await self._hooks.run("PostToolUse", audience.emit, **job.for_hooks, tool_response=job.result.text)
         return [f"a hook says: {outcome.objection}"] if outcome.objection else []
+
+    def _with_own_verdict(self, job: Job, result: ToolResult) -> ToolResult:
+        """A slow check may have ended after all, while the files were written or a hook ran."""
+        for _, _, verdict in self.checks.take_late(job.call.id):
+            promise, outcome = ("\n".join(verdict_lines(each, applied=True)) for each in (STILL_RUNNING, verdict))
+            return replace(result, text=outcome.join(result.text.rsplit(promise, 1)), verdict=verdict)
+        return result
 
     def _settle(self, job: Job, result: ToolResult, on_result: OnResult) -> ToolResult:
         job.result = replace(result, text=_within(self._clean(result.text), self._context.result_bytes))
@@ -228,12 +235,6 @@ def _note_applied(jobs: list[Job], proposals: list[Proposal], proposed: ChangeSe
     for job, proposal in zip(jobs[:-1], proposals, strict=False):
         job.result = ToolResult(proposal.summary if is_whole else "see the result of the last edit")
     jobs[-1].result = result
-
-
-def _with_verdict(result: ToolResult, verdict: Verdict) -> ToolResult:
-    """For a slow check that ended after all, while the files were written or a hook ran."""
-    promise, outcome = ("\n".join(verdict_lines(each, applied=True)) for each in (STILL_RUNNING, verdict))
-    return replace(result, text=outcome.join(result.text.rsplit(promise, 1)), verdict=verdict)
 
 
 def _within(text: str, limit: int) -> str:

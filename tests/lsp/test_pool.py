@@ -14,14 +14,10 @@ from ty import find_ty_bin
 
 from mm_tui.lsp.inquiry import inquire
 from mm_tui.values.errors import UsageError
+from tests.support.agents import is_alive
 from tests.support.lsp import PY, TS, Asker, heard, real, scripted
 from tests.support.programs import MM, require
 from tests.support.projects import GREET, agent_file, lay
-
-
-def is_alive(pid):
-    state = subprocess.run(["ps", "-o", "stat=", "-p", str(pid)], capture_output=True, text=True).stdout.strip()
-    return bool(state) and not state.startswith("Z")
 
 
 def under(folder, files):
