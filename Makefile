@@ -1,4 +1,5 @@
-PYTHON ?= python3
+PYTHON_VERSION := 3.15
+PYTHON ?= $(if $(shell python$(PYTHON_VERSION) -V 2>/dev/null),python$(PYTHON_VERSION),python3)
 VENV := .venv
 BIN := $(VENV)/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
@@ -21,20 +22,23 @@ format: $(VENV)/.dev
 	$(BIN)/ruff format .
 	$(BIN)/ruff check --fix .
 
-$(BIN)/python:
-	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "mm needs Python 3.11 or newer: try make PYTHON=python3.11")'
-	$(PYTHON) -m venv $(VENV)
+# The stamp names the version, so a .venv that an older Python made is built again.
+$(VENV)/.python-$(PYTHON_VERSION):
+	$(if $(shell $(PYTHON) -c 'import sys; sys.version_info >= (3, 15) and print(1)' 2>/dev/null),,\
+	  $(error mm needs Python $(PYTHON_VERSION) or newer; name one with make PYTHON=/path/to/python))
+	$(PYTHON) -m venv --clear $(VENV)
+	@touch $@
 
-$(VENV)/.run: pyproject.toml constraints.txt | $(BIN)/python
+$(VENV)/.run: pyproject.toml constraints.txt $(VENV)/.python-$(PYTHON_VERSION)
 	$(INSTALL) --editable .
 	@$(BIN)/python -m compileall -q mm_tui
 	@touch $@
 
-$(VENV)/.dev: pyproject.toml constraints.txt | $(BIN)/python
+$(VENV)/.dev: pyproject.toml constraints.txt $(VENV)/.python-$(PYTHON_VERSION)
 	$(INSTALL) --editable '.[dev]'
 	@touch $@ $(VENV)/.run
 
-# The language servers and toolchains that the tests use, besides the bundled ty. Needs Debian 12, micromamba and npm.
+# The language servers and tools that the tests use, besides the bundled ty. CONTRIBUTING.md says what this needs.
 servers:
 	scripts/install-language-servers.sh .servers
 	scripts/install-test-tools.sh .servers

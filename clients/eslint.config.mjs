@@ -1,8 +1,9 @@
 import js from "@eslint/js";
 
-const node = ["AbortController", "clearTimeout", "console", "process", "setTimeout"];
+const node = ["AbortController", "console", "process", "setTimeout"];
 
 export default [
   js.configs.recommended,
   { languageOptions: { globals: Object.fromEntries(node.map((name) => [name, "readonly"])) } },
+  { rules: { "no-unused-vars": ["error", { ignoreUsingDeclarations: true }] } },
 ];

@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Usage: install-test-tools.sh PREFIX [GROUP...]   then put PREFIX/bin on PATH.
 # Programs that the tests run, other than language servers. Groups (default: all): mcp. Safe to run again.
-# Needs Node.js 20 or newer, with npm.
+# Needs Node.js 26, with npm.
 set -euo pipefail
 mkdir -p "${1:?usage: $0 PREFIX [GROUP...]}/bin"
 prefix=$(cd "$1" && pwd -P)

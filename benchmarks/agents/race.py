@@ -26,13 +26,12 @@ from itertools import pairwise
 from pathlib import Path
 from statistics import median, quantiles
 from string import Template
-from typing import Any, TypeVar
+from typing import Any
 
 import psutil
 from scripted_model import Json, Request, ScriptedModel, Scripts, tokens
 from terminal import Terminal
 
-T = TypeVar("T")
 READS, SHELLS, STREAM_TOKENS, STREAM_RATE, IDLE_SECONDS = 50, 10, 10_000, 500, 10
 # Probes are letters no UI draws by itself, so finding one in the raw output proves it was drawn.
 # Each is used once per session: redrawing old text must not pass for a new echo.
@@ -73,7 +72,7 @@ def fill(value: Any, **names: object) -> Any:
     return Template(value).safe_substitute(names) if isinstance(value, str) else value
 
 
-def wait(what: str, probe: Callable[[], T | None], timeout: float = TIMEOUT) -> T:
+def wait[T](what: str, probe: Callable[[], T | None], timeout: float = TIMEOUT) -> T:
     deadline = time.monotonic() + timeout
     while not (found := probe()):
         if time.monotonic() > deadline:

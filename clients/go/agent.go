@@ -8,6 +8,7 @@ import (
 	"encoding/json"
 	"iter"
 	"path/filepath"
+	"sync"
 	"sync/atomic"
 )
 
@@ -110,26 +111,25 @@ func (a *Agent) run(ctx context.Context, prompt string, consume func(Event) bool
 
 	session := a.session.Load()
 	await := a.mm.request("session/prompt", object{"sessionId": session, "prompt": []object{{"type": "text", "text": prompt}}})
-	over, cancelSent := make(chan struct{}), make(chan struct{})
-	go func() {
+	over := make(chan struct{})
+	var helpers sync.WaitGroup
+	helpers.Go(func() {
 		defer close(over)
 		if err = await(context.Background(), &result); err == nil {
 			result.Text = t.text.String()
 		}
-	}()
-	go func() {
-		defer close(cancelSent)
+	})
+	helpers.Go(func() {
 		select {
 		case <-over:
 		case <-ctx.Done():
 			a.mm.send(object{"method": "session/cancel", "params": object{"sessionId": session}})
 		}
-	}()
+	})
 	// However the consumer leaves, mm is idle afterwards, and no late cancel can hit the next turn.
 	defer func() {
 		cancel()
-		<-over
-		<-cancelSent
+		helpers.Wait()
 	}()
 
 	for running := true; running; {

@@ -19,12 +19,12 @@ from mm_tui.workspace.diff import hunks
 
 MAX_LOCATIONS = 100
 LIVE_OUTPUT_CHARACTERS = 4000
-DECISIONS = {
-    "allow_once": Decision(True),
-    "allow_always": Decision(True, "tool"),
-    "reject_once": Decision(False),
-    "reject_always": Decision(False, "tool"),
-}
+DECISIONS = frozendict(
+    allow_once=Decision(True),
+    allow_always=Decision(True, "tool"),
+    reject_once=Decision(False),
+    reject_always=Decision(False, "tool"),
+)
 
 
 def options(question: Question) -> list[Json]:

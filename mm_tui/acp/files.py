@@ -24,7 +24,7 @@ from mm_tui.workspace.sources import word_pattern
 from mm_tui.workspace.text import BOM, with_line_endings_of
 from mm_tui.workspace.workspace import Workspace
 
-Request = Callable[[str, dict[str, Any]], Awaitable[Any]]
+type Request = Callable[[str, dict[str, Any]], Awaitable[Any]]
 PATIENCE_SECONDS = 30
 MAX_FILES_ASKED = 200
 MAX_FILES_WATCHED = 20
@@ -208,7 +208,7 @@ class EditorFiles:
         try:
             async with asyncio.timeout(PATIENCE_SECONDS):
                 return await self._request(method, {"path": str(file), **more})
-        except (TimeoutError, ConnectionError):
+        except TimeoutError, ConnectionError:
             raise OSError(errno.EIO, "the editor does not answer", file) from None
 
 
@@ -229,7 +229,7 @@ def _fitted(change: ChangeSet, file: FileChange, look: _Look) -> FileChange:
 
 def _names_in_unsaved_text(change: ChangeSet, path: str, look: _Look) -> bool:
     """Whether the old or the new name of a rename stands there."""
-    typed = "\n".join(line for hunk in hunks(FileChange(path, look.disk, look.text)) for line in hunk.new)
+    typed = "\n".join([*hunk.new for hunk in hunks(FileChange(path, look.disk, look.text))])
     return any(word_pattern(name).search(typed) for name in change.renames or ())
 
 

@@ -8,14 +8,13 @@ from mm_tui.api.commands import Option, model_options
 from mm_tui.providers.endpoint import configured_endpoint
 from mm_tui.providers.probes import Prober
 from mm_tui.values.errors import ModelError
+lazy from mm_tui.providers.transport import Transport
 
 _PATIENCE_SECONDS = 10
 
 
 async def menu(agent: Agent) -> list[Option]:
     """Those of the server that the agent file names. Other servers are looked for only if it names none."""
-    from mm_tui.providers.transport import Transport
-
     config = agent.settings.config
     if not (config.provider or config.base_url):
         return [option for option in await model_options(agent) if option.value != "local"]
@@ -24,7 +23,7 @@ async def menu(agent: Agent) -> list[Option]:
     try:
         async with aclosing(Transport(endpoint)) as transport, asyncio.timeout(_PATIENCE_SECONDS):
             names = await Prober(transport, endpoint).model_names()
-    except (ModelError, TimeoutError):
+    except ModelError, TimeoutError:
         return []
     return [Option(name, name, endpoint.provider) for name in names if " " not in name]
 

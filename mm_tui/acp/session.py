@@ -93,7 +93,7 @@ class Session:
 
     # Turns
 
-    async def _answer(self, prompt: Prompt, earlier: "asyncio.Task[StopReason] | None") -> StopReason:
+    async def _answer(self, prompt: Prompt, earlier: asyncio.Task[StopReason] | None) -> StopReason:
         await asyncio.wait(filter(None, [earlier, self._inspection]))
         self.view.begin_turn()
         await self._warn()

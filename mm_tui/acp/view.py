@@ -103,7 +103,7 @@ class View:
             outcome = schema.RequestPermissionResponse.model_validate(reply).outcome
         except ConnectionError:
             return None
-        except (RequestError, ValueError):
+        except RequestError, ValueError:
             return Decision(False, reason="the editor could not ask them")
         finally:
             card.question = None

@@ -23,7 +23,7 @@ from mm_tui.values.messages import ToolCall
 from mm_tui.values.results import Changed, ToolResult, failure
 from mm_tui.values.words import encodable, shorten, without_keys
 
-OnResult = Callable[[ToolCall, ToolResult], None]
+type OnResult = Callable[[ToolCall, ToolResult], None]
 _ATTEMPTS_ON_A_CHANGING_FILE = 3
 _READS_AT_ONCE = 8
 _LEAST_RESULT_BYTES = 2000

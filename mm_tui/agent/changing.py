@@ -19,7 +19,7 @@ from mm_tui.values.words import REDACTED, without_keys
 
 NOBODY_TO_ASK = "this needs the user's permission, and nobody can be asked here"
 _SLOW = Verdict(unchecked=("the language server is taking long",))
-OnApplied = Callable[[ToolResult], None]
+type OnApplied = Callable[[ToolResult], None]
 """Hears at once that the files are written, since a cancel may come before the final result."""
 
 
@@ -67,7 +67,7 @@ class _Verdicts:
         if proposal.verdict:
             self._tasks[proposal.change] = asyncio.create_task(asyncio.sleep(0, proposal.verdict))
 
-    def check(self, change: ChangeSet) -> "asyncio.Task[Verdict]":
+    def check(self, change: ChangeSet) -> asyncio.Task[Verdict]:
         if change not in self._tasks:
             self._tasks[change] = self._checks.start(change)
         return self._tasks[change]
@@ -80,7 +80,7 @@ class _Verdicts:
     def if_ready(self, change: ChangeSet) -> Verdict | None:
         return self.check(change).result() if self.check(change).done() else None
 
-    def hand_over(self, change: ChangeSet) -> "asyncio.Task[Verdict]":
+    def hand_over(self, change: ChangeSet) -> asyncio.Task[Verdict]:
         self.check(change)
         return self._tasks.pop(change)
 
@@ -161,7 +161,7 @@ class Changer:
         return ToolResult("\n".join(lines), status, Changed(change, False), proposal.partial, verdict)
 
     async def _apply(
-        self, proposal: Proposal, chosen: ChangeSet, check: "asyncio.Task[Verdict]", call_id: str, on_applied: OnApplied
+        self, proposal: Proposal, chosen: ChangeSet, check: asyncio.Task[Verdict], call_id: str, on_applied: OnApplied
     ) -> ToolResult:
         checks = self._checks
         try:
@@ -202,12 +202,12 @@ def has_same_effect(one: ChangeSet, other: ChangeSet) -> bool:
     return first == second
 
 
-async def _announce(check: "asyncio.Task[Verdict]", call_id: str, audience: Audience) -> None:
+async def _announce(check: asyncio.Task[Verdict], call_id: str, audience: Audience) -> None:
     await asyncio.wait([check])
     await audience.emit(CallChecked(call_id, check.result()))
 
 
-async def _uninterrupted(task: "asyncio.Task[None]") -> None:
+async def _uninterrupted(task: asyncio.Task[None]) -> None:
     """A cancel takes effect only once the task is done."""
     try:
         await asyncio.wait([task])

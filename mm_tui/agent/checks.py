@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable, Coroutine
-from typing import Any, TypeVar
+from typing import Any
 
 from msgspec.structs import replace
 
@@ -10,13 +10,14 @@ from mm_tui.lsp.pool import Pool
 from mm_tui.values.changes import ChangeSet, FileChange, Verdict
 from mm_tui.values.errors import ToolError
 from mm_tui.workspace.text import decode
+lazy from mm_tui.lsp import checking
+lazy from mm_tui.lsp.inquiry import inquire
 
 PATIENCE = 5.0
 MAX_FILES_AFTER_A_COMMAND = 30
 COMMAND_TITLE = "the command"
 STILL_RUNNING = Verdict(unchecked=("the check is still running; its outcome comes with a later result",))
-Snapshot = dict[str, bytes | None]
-T = TypeVar("T")
+type Snapshot = dict[str, bytes | None]
 
 
 class Checks:
@@ -27,7 +28,7 @@ class Checks:
         self._running: set[asyncio.Task[Any]] = set()
         self._late: dict[asyncio.Task[Verdict], tuple[str, ChangeSet]] = {}
 
-    def start(self, change: ChangeSet) -> "asyncio.Task[Verdict]":
+    def start(self, change: ChangeSet) -> asyncio.Task[Verdict]:
         return self._spawn(self.judge(change))
 
     async def judge(self, change: ChangeSet) -> Verdict:
@@ -38,30 +39,26 @@ class Checks:
     async def _judge(self, change: ChangeSet) -> Verdict:
         if not any(map(self._pool.serves, change.paths)):
             self._pool.entry_for(change.paths[0])  # raises why not, and spares the look at the disk
-        from mm_tui.lsp import checking
-
         return await self._alone(lambda inquiry: checking.judge(inquiry, change))
 
-    async def before_applying(self, change: ChangeSet) -> Callable[[], "asyncio.Task[Verdict]"]:
+    async def before_applying(self, change: ChangeSet) -> Callable[[], asyncio.Task[Verdict]]:
         """For a change that can be judged only on disk. Call what this gives once the change is written."""
-        from mm_tui.lsp import checking
-
         try:
             baseline = await self._alone(lambda inquiry: checking.baseline(inquiry, change))
         except ToolError as error:
             baseline = checking.Baseline([], {}, [str(error)])
 
-        def compare() -> "asyncio.Task[Verdict]":
+        def compare() -> asyncio.Task[Verdict]:
             return self._spawn(_verdict_of(self._alone(lambda it: checking.compare(it, change, baseline)), change))
 
         return compare
 
-    async def in_time(self, check: "asyncio.Task[Verdict]") -> Verdict:
+    async def in_time(self, check: asyncio.Task[Verdict]) -> Verdict:
         """`STILL_RUNNING` if it is slow."""
         await asyncio.wait([check], timeout=self.patience)
         return check.result() if check.done() else STILL_RUNNING
 
-    def deliver_later(self, check: "asyncio.Task[Verdict]", call_id: str, change: ChangeSet) -> None:
+    def deliver_later(self, check: asyncio.Task[Verdict], call_id: str, change: ChangeSet) -> None:
         """The change has been written by now."""
 
         async def outcome() -> Verdict:
@@ -105,12 +102,10 @@ class Checks:
             task.cancel()
         await asyncio.gather(*self._running, return_exceptions=True)
 
-    def _alone(self, question: Callable[[Any], Awaitable[T]]) -> Awaitable[T]:
-        from mm_tui.lsp.inquiry import inquire
-
+    def _alone[T](self, question: Callable[[Any], Awaitable[T]]) -> Awaitable[T]:
         return inquire(self._pool, question, exclusive=True)
 
-    def _spawn(self, check: Coroutine[None, None, Verdict]) -> "asyncio.Task[Verdict]":
+    def _spawn(self, check: Coroutine[None, None, Verdict]) -> asyncio.Task[Verdict]:
         task = asyncio.create_task(check)
         self._running.add(task)
         task.add_done_callback(self._running.discard)

@@ -97,7 +97,7 @@ class Compactor(Struct):
                     raise
 
         parts = [f"[Notes on the conversation so far]\n{_clipped(notes, limit)}"]
-        calls = (call for message in messages[:cut] if isinstance(message, Reply) for call in message.calls)
+        calls = (*message.calls for message in messages[:cut] if isinstance(message, Reply))
         if skills := sorted({call.arguments for call in calls if call.name == "read_skill"}):
             parts.append(f"[Load these skills again if you still need them: {shorten(' '.join(skills), 200)}]")
         prompt = next((record for record in reversed(self.history.records) if isinstance(record, UserMessage)), None)

@@ -92,7 +92,7 @@ def _decision(stdout: str, unexplained: str) -> Outcome:
     """Hooks that were written for other agents block with exit status 0, and say so in JSON."""
     try:
         said = json.loads(stdout)
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         said = None
     match said:
         case {"hookSpecificOutput": {"permissionDecision": "deny" | "ask", **more}}:

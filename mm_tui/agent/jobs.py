@@ -35,7 +35,7 @@ class Job(Struct):
     last_output: str = ""
 
     @classmethod
-    def read(cls, call: ToolCall, tools: Mapping[str, Tool[Any]]) -> "Job":
+    def read(cls, call: ToolCall, tools: Mapping[str, Tool[Any]]) -> Job:
         """A call that cannot be read has its result already."""
         job = cls(call)
         try:

@@ -14,6 +14,7 @@ from mm_tui.values.changes import ChangeSet, Verdict
 from mm_tui.values.messages import ToolCall
 from mm_tui.values.results import ToolKind
 from mm_tui.workspace.project import Project, is_outside, is_secret
+lazy from mm_tui.agent.shell import parse
 
 Scope = Literal["tool", "edits", "command", "saved"]
 """What an answer also holds for: this tool, all edits or this command in the conversation; or it for good."""
@@ -58,7 +59,7 @@ class Decision(Struct, frozen=True):
     """Prepare the rename again with this name, and ask again."""
 
 
-Ask = Callable[[Question], Awaitable[Decision]]
+type Ask = Callable[[Question], Awaitable[Decision]]
 
 
 class Ruling(Struct, frozen=True):
@@ -76,7 +77,7 @@ def strictest(rulings: Iterable[Ruling]) -> Ruling:
 
 class Permissions:
     def __init__(
-        self, settings: Settings, project: Project, free_to_read: set[str], caller: "Permissions | None"
+        self, settings: Settings, project: Project, free_to_read: set[str], caller: Permissions | None
     ) -> None:
         """An agent that another one started has no right that its `caller` lacks."""
         config = settings.config
@@ -158,8 +159,6 @@ class Permissions:
     def _on_execute(self, tool: str, command: str) -> Ruling:
         script = None
         if command and (self._deny.has_commands or self._allow.has_commands):
-            from mm_tui.agent.shell import parse
-
             script = parse(command)
             if rule := next(filter(None, map(self._deny.on_command, script.commands + script.disguises)), None):
                 return Ruling("refuse", f"the rule {rule} denies this command")

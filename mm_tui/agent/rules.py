@@ -4,6 +4,8 @@ import re
 from collections.abc import Callable, Iterable
 from fnmatch import fnmatchcase
 
+lazy from pathspec import PathSpec
+
 from mm_tui.config.rule_syntax import Subject, parse_rule
 from mm_tui.workspace.project import Project, is_outside
 
@@ -33,8 +35,6 @@ class RuleSet:
         return [pattern, pattern.removesuffix(" *")]
 
     def _path_matcher(self, pattern: str) -> Callable[[str], bool]:
-        from pathspec import PathSpec
-
         inside, outside = [], []
         if "/" not in pattern.removeprefix("**/").rstrip("/"):  # as in an ignore file, it holds at any depth
             inside.append(pattern)

@@ -42,10 +42,10 @@ def to_json(value: object, keys: Sequence[str] = ()) -> bytes:
 def _decode(line: bytes) -> Record:
     try:
         return _DECODER.decode(line)
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         try:
             record: Record = msgspec.convert(json.loads(line), Record)  # as `to_json` wrote it the slow way
-        except (ValueError, RecursionError):
+        except ValueError, RecursionError:
             return Lost()
         return record
 

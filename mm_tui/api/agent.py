@@ -8,7 +8,7 @@ from collections import deque
 from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine, Iterable, Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, Self, TypeVar
+from typing import Any, Self
 
 from msgspec import structs
 
@@ -31,13 +31,13 @@ from mm_tui.values.errors import MmError
 from mm_tui.values.events import Emit, Event, Notice, Recap, TurnEnded, ignore
 from mm_tui.values.messages import Image, ToolCall, ToolSpec, UserMessage
 from mm_tui.values.results import Changed, Ran, ToolResult
+lazy from mm_tui.api.delegation import delegate
 
 MAX_DEPTH = 2
 # Python closes an abandoned stream from the event loop, and its turn is cancelled a few steps of that later.
 _STEPS_TO_CLOSE_A_STREAM = 10
 _SECONDS_TO_CLEAN_UP = 3
-T = TypeVar("T")
-OnPermission = Callable[[Question], bool | Decision | Awaitable[bool | Decision]]
+type OnPermission = Callable[[Question], bool | Decision | Awaitable[bool | Decision]]
 
 
 class Agent:
@@ -58,7 +58,7 @@ class Agent:
         on_permission: OnPermission | None = None,
         tools: Iterable[Callable[..., object]] = (),
         resume: str | None = None,
-        caller: "Agent | None" = None,
+        caller: Agent | None = None,
     ) -> None:
         if not isinstance(config, Settings):
             config = load(Path(cwd), Path(config) if config else None)
@@ -157,7 +157,7 @@ class Agent:
     def is_busy(self) -> bool:
         return bool(self._turn and not self._turn.done())
 
-    async def exclusively(self, work: Coroutine[None, None, T]) -> T | None:
+    async def exclusively[T](self, work: Coroutine[None, None, T]) -> T | None:
         """Run what must not overlap with a turn. Gives None if `cancel` stopped it."""
         try:
             await self._until_free()
@@ -271,7 +271,7 @@ class Agent:
         self.parts.start_mcp_servers()
         self._spawn(self.parts.pool.prewarm())
 
-    def _spawn(self, work: Coroutine[None, None, T]) -> "asyncio.Task[T]":
+    def _spawn[T](self, work: Coroutine[None, None, T]) -> asyncio.Task[T]:
         task = asyncio.create_task(work)
         self._background.add(task)
         task.add_done_callback(self._background.discard)
@@ -325,12 +325,10 @@ class Agent:
         }
 
     async def _delegate(self, name: str, task: str, progress: Progress) -> ToolResult:
-        from mm_tui.api.delegation import delegate
-
         return await delegate(self, name, task, progress, self._turn_emit)
 
 
-def _cancel_until_done(task: "asyncio.Task[Any]") -> None:
+def _cancel_until_done(task: asyncio.Task[Any]) -> None:
     """While it connects, anyio cancels the task itself, and swallows a cancel that comes at the same moment."""
     if task.cancel():
         task.get_loop().call_later(_SECONDS_TO_CLEAN_UP, _cancel_until_done, task)

@@ -8,6 +8,7 @@ from mm_tui.config.folders import make_private, state_folder
 from mm_tui.config.schema import Config, ProviderName
 from mm_tui.values.errors import ModelError
 from mm_tui.values.words import first_few
+lazy from mm_tui.providers.discovery import discover
 
 NO_MODEL = (
     "no model yet: start Ollama, llama.cpp, LM Studio or Docker Model Runner, or set a key such as ANTHROPIC_API_KEY; "
@@ -71,6 +72,4 @@ async def first_local(name: str) -> Choice:
 
 async def at_hand() -> list[tuple[Choice, bool]]:
     """The models that can be used now, the local ones first, each with whether it is hosted."""
-    from mm_tui.providers.discovery import discover
-
     return [(msgspec.convert(offer.settings, Choice), offer.hosted) for offer in await discover()]

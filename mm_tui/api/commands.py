@@ -6,7 +6,7 @@ import time
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import TYPE_CHECKING, Any, Protocol, get_args
+from typing import Any, Protocol, get_args
 
 from mm_tui.agent.store import stored_conversations
 from mm_tui.api import choice, revisions, wording
@@ -19,9 +19,8 @@ from mm_tui.values.errors import MmError
 from mm_tui.values.events import Event, Notice
 from mm_tui.values.words import did_you_mean, encodable, first_few, without_keys
 from mm_tui.workspace.text import create
-
-if TYPE_CHECKING:
-    from mm_tui.providers.hub import Download
+lazy from mm_tui.providers.hub import Download, download, pending_download
+lazy from mm_tui.providers.local import server_program
 
 
 @dataclass(frozen=True)
@@ -218,24 +217,19 @@ async def _downloaded(agent: Agent, front: Front, chosen: choice.Choice) -> bool
     return await front.choose(f"Download {wanted.name}?", options) == "yes" and await fetch_model(agent, front, wanted)
 
 
-def download_to_offer(config: Config) -> "Download | None":
+def download_to_offer(config: Config) -> Download | None:
     """Raises `ModelError` if the model could not be run afterwards."""
-    from mm_tui.providers.hub import pending_download
-    from mm_tui.providers.local import server_program
-
     if wanted := pending_download(config):
         server_program()
     return wanted
 
 
-def about_download(wanted: "Download") -> str:
+def about_download(wanted: Download) -> str:
     return f"{f'about {wanted.size / 1e9:.1f} GB ' if wanted.size else ''}from Hugging Face, to {wanted.folder}"
 
 
-async def fetch_model(agent: Agent, front: Front, wanted: "Download") -> bool:
+async def fetch_model(agent: Agent, front: Front, wanted: Download) -> bool:
     """False if it was cancelled."""
-    from mm_tui.providers.hub import download
-
     percent = 0
 
     def note_progress(done: int, total: int) -> None:

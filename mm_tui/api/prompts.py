@@ -14,7 +14,7 @@ from mm_tui.workspace.project import is_secret
 from mm_tui.workspace.text import read_bytes
 
 _MENTION = re.compile(r'(?<![^\s(\[])@(?:"([^"\n]{1,1000})"|(\S{1,1000}))')
-_IMAGE_TYPES = {"png": "image/png", "jpg": "image/jpeg", "jpeg": "image/jpeg", "gif": "image/gif", "webp": "image/webp"}
+_IMAGE_TYPES = frozendict(png="image/png", jpg="image/jpeg", jpeg="image/jpeg", gif="image/gif", webp="image/webp")
 
 
 def mention(path: str) -> str:

@@ -11,7 +11,7 @@ STOPPING = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 class Stoppable:
     """Work that a signal cancels, so that it cleans up after itself."""
 
-    def __init__(self, task: "asyncio.Task[int]") -> None:
+    def __init__(self, task: asyncio.Task[int]) -> None:
         self.task, self._first_signal = task, 0
 
     def stop(self, number: int) -> None:

@@ -19,7 +19,7 @@ from typing import IO, Any
 from mm_tui.values.errors import UsageError
 from mm_tui.values.words import encodable, printable
 
-Json = dict[str, Any]
+type Json = dict[str, Any]
 PARSE_ERROR, INVALID_REQUEST, INVALID_PARAMS, INTERNAL_ERROR = -32700, -32600, -32602, -32603
 MAX_MESSAGE_BYTES = 50_000_000
 _LINES_READ_AHEAD = 4

@@ -3,7 +3,7 @@
 import json
 import os
 from collections.abc import Callable, Iterable
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from mm_tui.agent.calls import CallRunner
 from mm_tui.agent.compaction import BYTES_PER_TOKEN
@@ -28,9 +28,8 @@ from mm_tui.values.messages import ToolSpec
 from mm_tui.values.words import nearest, without_keys
 from mm_tui.workspace.processes import Children
 from mm_tui.workspace.workspace import Workspace
-
-if TYPE_CHECKING:
-    from mm_tui.tools.mcp import McpServers
+lazy from mm_tui.tools.function import FunctionTool
+lazy from mm_tui.tools.mcp import McpServers
 
 
 class Parts:
@@ -39,7 +38,7 @@ class Parts:
     def __init__(
         self,
         settings: Settings,
-        caller: "Parts | None",
+        caller: Parts | None,
         hook_basics: Callable[[], dict[str, object]],
         delegate: Delegate | None,
         functions: Iterable[Callable[..., object]] = (),
@@ -92,8 +91,6 @@ class Parts:
         if self._config.agents and delegate:
             yield OtherAgent(context, {name: it.description for name, it in self._config.agents.items()}, delegate)
         for function in functions:
-            from mm_tui.tools.function import FunctionTool
-
             yield FunctionTool(context, function)
 
     def _warn_of_misspelt_guards(self) -> None:
@@ -115,8 +112,6 @@ class Parts:
 
     def start_mcp_servers(self) -> None:
         if self._config.mcp_servers and not self._mcp_servers:
-            from mm_tui.tools.mcp import McpServers
-
             self._mcp_servers = McpServers(self._config.mcp_servers, self.context)
 
     async def add_mcp_tools(self, *, retry: bool = True) -> list[str]:

@@ -3,42 +3,40 @@
 import shlex
 from collections.abc import Iterable
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from mm_tui.config.folders import config_folder
 from mm_tui.values.events import CallStarted, Recap
 from mm_tui.values.results import Actions, Changed, Excerpt, Outline, Places, Problems, Ran, ToolResult
 from mm_tui.values.version import VERSION
 from mm_tui.values.words import count, printable, shorten
-
-if TYPE_CHECKING:
-    from mm_tui.api.agent import Agent
+lazy from mm_tui.api.agent import Agent
+lazy from mm_tui.providers.trace import trace_folder
 
 VERSION_LINE = f"mm v{VERSION}"
 NO_SERVERS = "lsp: none of the configured servers is on the PATH — the lsp tool is not declared"
-MODES = {
-    "ask": "asks before every edit and command",
-    "edits": "edits inside the project run; commands ask",
-    "allow": "everything runs without asking",
-    "readonly": "edits and commands are refused",
-}
-_ICONS = {
-    "bash": "⚙",
-    "lsp": "🔎",
-    "read_file": "📖",
-    "read_skill": "📖",
-    "search": "🔍",
-    "edit_file": "📝",
-    "write_file": "📝",
-}
+MODES = frozendict(
+    ask="asks before every edit and command",
+    edits="edits inside the project run; commands ask",
+    allow="everything runs without asking",
+    readonly="edits and commands are refused",
+)
+_ICONS = frozendict(
+    bash="⚙",
+    lsp="🔎",
+    read_file="📖",
+    read_skill="📖",
+    search="🔍",
+    edit_file="📝",
+    write_file="📝",
+)
 
 
-def warning_lines(agent: "Agent") -> list[str]:
+def warning_lines(agent: Agent) -> list[str]:
     lines = [f"[warning: {warning}]" for warning in agent.warnings]
     return lines if "lsp" in agent.parts.tools else [*lines, NO_SERVERS]
 
 
-def banner(agent: "Agent") -> str:
+def banner(agent: Agent) -> str:
     model, files = agent.model, agent.settings.files
     fields = {
         "config": _name_of(files[-1]) if files else "none",
@@ -49,8 +47,6 @@ def banner(agent: "Agent") -> str:
         "skills": len(agent.parts.skills),
     }
     if agent.config.trace.enabled:
-        from mm_tui.providers.trace import trace_folder
-
         fields["trace"] = str(trace_folder(agent.cwd))
     return " | ".join([VERSION_LINE, *(f"{name}: {value}" for name, value in fields.items())])
 

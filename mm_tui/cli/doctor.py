@@ -15,7 +15,7 @@ from mm_tui.values.events import ignore
 from mm_tui.values.messages import ToolSpec, UserMessage
 from mm_tui.values.words import count, printable, shorten
 
-Finding = tuple[Literal["ok", "warning", "failed"], str]
+type Finding = tuple[Literal["ok", "warning", "failed"], str]
 _PING = Request(
     "You call tools.",
     [UserMessage('Call the tool echo with the text "hello".')],

@@ -7,16 +7,23 @@ from argparse import Namespace
 from collections.abc import Coroutine
 from io import TextIOWrapper
 from pathlib import Path
-from typing import TYPE_CHECKING, get_args
+from typing import get_args
+lazy import asyncio
 
 from mm_tui.cli.arguments import parse
 from mm_tui.values.errors import MmError, UsageError
 from mm_tui.values.statuses import FAILED, INTERRUPTED, WRONG_USAGE
 from mm_tui.values.version import VERSION
 from mm_tui.values.words import did_you_mean, printable
-
-if TYPE_CHECKING:
-    from mm_tui.config.loading import Settings
+lazy from mm_tui.acp.server import serve as serve_acp
+lazy from mm_tui.api.agent import Agent
+lazy from mm_tui.api.signals import STOPPING, Stoppable
+lazy from mm_tui.cli import doctor, init, lsp, trust
+lazy from mm_tui.config.loading import Settings, load
+lazy from mm_tui.config.schema import Mode, ProviderName
+lazy from mm_tui.mcp_server.server import serve as serve_mcp
+lazy from mm_tui.terminal import one_turn, plain
+lazy from mm_tui.window.app import run_window
 
 MAX_PIPED_BYTES = 10_000_000
 
@@ -44,31 +51,19 @@ def main() -> None:
 def _dispatch(arguments: Namespace) -> int:
     match arguments.command:
         case "lsp":
-            from mm_tui.cli import lsp
-
             return run(lsp.run(settings_of(arguments), arguments))
         case "trust":
-            from mm_tui.cli import trust
-
             return trust.run(Path(arguments.dir))
         case "mcp":
-            from mm_tui.mcp_server.server import serve as serve_mcp
-
             return run(serve_mcp(settings_of(arguments)))
         case "init":
-            from mm_tui.cli import init
-
             return run(init.run(Path(arguments.dir), overrides_of(arguments)))
         case "doctor":
-            from mm_tui.cli import doctor
-
             return run(doctor.run(lambda: settings_of(arguments)))
     if arguments.version:
         print(f"mm v{VERSION}")
         return 0
     if arguments.acp:
-        from mm_tui.acp.server import serve as serve_acp
-
         return run(serve_acp(lambda project: settings_of(arguments, project), Path(arguments.dir)))
     if " " in arguments.dir and not os.path.lexists(arguments.dir):
         raise UsageError(f"{arguments.dir} is not a folder; to send it as a prompt, put -p before it")
@@ -79,21 +74,14 @@ def _dispatch(arguments: Namespace) -> int:
             raise UsageError("with -p, --resume needs an id; -c takes the last conversation")
         return _one_turn(settings, arguments, resume)
     if arguments.plain or (not arguments.tui and os.environ.get("TERM") == "dumb"):
-        from mm_tui.terminal import plain
-
         _start_collecting()
         return plain.run(settings, resume, wants_picker)
     if not (sys.stdin.isatty() and sys.stdout.isatty()):
         raise UsageError("the window needs a terminal; use -p for one turn, or --plain for line mode")
-    from mm_tui.window.app import run_window
-
     return run_window(settings, lambda: settings_of(arguments), resume, wants_picker)
 
 
-def _one_turn(settings: "Settings", arguments: Namespace, resume: str | None) -> int:
-    from mm_tui.api.agent import Agent
-    from mm_tui.terminal import one_turn
-
+def _one_turn(settings: Settings, arguments: Namespace, resume: str | None) -> int:
     piped = b"" if not sys.stdin or sys.stdin.isatty() else sys.stdin.buffer.read(MAX_PIPED_BYTES + 1)
     if len(piped) > MAX_PIPED_BYTES:
         raise UsageError(f"the piped input is past the limit of {MAX_PIPED_BYTES:,} bytes")
@@ -103,17 +91,13 @@ def _one_turn(settings: "Settings", arguments: Namespace, resume: str | None) ->
     return run(one_turn.run(Agent(settings, resume=resume), arguments.prompt, data, as_json=arguments.json))
 
 
-def settings_of(arguments: Namespace, project: Path | None = None) -> "Settings":
-    from mm_tui.config.loading import load
-
+def settings_of(arguments: Namespace, project: Path | None = None) -> Settings:
     named_file = Path(arguments.config) if arguments.config else None
     return load(project or Path(arguments.dir), named_file, overrides_of(arguments))
 
 
 def overrides_of(arguments: Namespace) -> dict[str, str]:
     """The keys of the agent file that the command line sets."""
-    from mm_tui.config.schema import Mode, ProviderName
-
     overrides = {"model": arguments.model} if arguments.model else {}
     for key, choices in (("provider", get_args(ProviderName)), ("permissions", get_args(Mode))):
         if value := getattr(arguments, key):
@@ -124,10 +108,6 @@ def overrides_of(arguments: Namespace) -> dict[str, str]:
 
 
 def run(work: Coroutine[None, None, int]) -> int:
-    import asyncio
-
-    from mm_tui.api.signals import STOPPING, Stoppable
-
     async def guarded() -> int:
         running = Stoppable(asyncio.create_task(work))
         for number in STOPPING:

@@ -13,7 +13,7 @@ from mm_tui.config.schema import Config, Mode
 from mm_tui.values.errors import UsageError
 
 MAX_FILES = 100
-Data = dict[str, Any]
+type Data = dict[str, Any]
 """The keys that one file sets."""
 
 

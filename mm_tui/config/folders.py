@@ -1,6 +1,7 @@
 """Where mm keeps its own files."""
 
 from pathlib import Path
+lazy from hashlib import sha256
 
 import platformdirs
 
@@ -17,8 +18,6 @@ def state_folder() -> Path:
 
 def project_state_folder(project: Path) -> Path:
     """What mm stores about one project. It may not exist yet: see `make_private`."""
-    from hashlib import sha256
-
     return state_folder() / "projects" / sha256(bytes(project)).hexdigest()[:20]
 
 

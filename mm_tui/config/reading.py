@@ -20,8 +20,8 @@ MAX_VALUES = 50_000  # aliases let a small file stand for billions
 _NULL = "tag:yaml.org,2002:null"
 _JSON_TAGS = [f"tag:yaml.org,2002:{name}" for name in ("null", "bool", "int", "float")]
 _STRICT_SECTIONS = ("rules", "hooks")  # a misspelt guard must not be skipped
-Keys = tuple[str, ...]
-Pair = tuple[yaml.Node, yaml.Node]
+type Keys = tuple[str, ...]
+type Pair = tuple[yaml.Node, yaml.Node]
 
 
 class FileReader:
@@ -101,7 +101,7 @@ class FileReader:
     def _merged_in(self, node: yaml.Node, keys: Keys) -> list[Pair]:
         """What `<<: *anchor` stands for. Of several maps the first wins, so it comes last."""
         sources = node.value if isinstance(node, yaml.SequenceNode) else [node]
-        return [pair for source in reversed(sources) for pair in self._pairs(source, (*keys, "<<"))]
+        return [*self._pairs(source, (*keys, "<<")) for source in reversed(sources)]
 
     def _map(self, node: yaml.Node, kind: inspect.DictType, keys: Keys) -> dict[str, Any]:
         fold = scalars.folded if isinstance(kind.key_type, inspect.LiteralType) else str

@@ -5,6 +5,8 @@ import warnings
 from itertools import accumulate
 from typing import Literal
 
+lazy from pathspec import PathSpec
+
 from mm_tui.values.words import did_you_mean
 
 Subject = Literal["tool", "command", "read", "write"]
@@ -12,14 +14,14 @@ _RULE = re.compile(r"\s*([\w*][\w.*-]*)(?:\s*\((.+)\))?\s*", re.DOTALL)
 # A negation or comment, a backslash between folders, and lists of paths, which ignore files do not know.
 _MATCHES_NOTHING = r"\A[!#]|\\(?![][?!#])|, |\{[^{},]*,|\n"
 # A rule on a path holds for every tool that reads, or for every tool that writes.
-_SUBJECTS: dict[str, Subject] = {
-    "bash": "command",
-    "read_file": "read",
-    "search": "read",
-    "lsp": "read",
-    "edit_file": "write",
-    "write_file": "write",
-}
+_SUBJECTS: frozendict[str, Subject] = frozendict(
+    bash="command",
+    read_file="read",
+    search="read",
+    lsp="read",
+    edit_file="write",
+    write_file="write",
+)
 
 
 def parse_rule(rule: str) -> tuple[Subject, str]:
@@ -48,11 +50,9 @@ def _runs_into_another(pattern: str) -> bool:
 
 
 def _has_sound_ranges(pattern: str) -> bool:
-    from pathspec import PathSpec
-
     try:
         with warnings.catch_warnings(action="error", category=FutureWarning):
             PathSpec.from_lines("gitignore", [pattern, pattern.lower()])
-    except (ValueError, re.error, FutureWarning):
+    except ValueError, re.error, FutureWarning:
         return False
     return True

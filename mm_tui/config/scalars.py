@@ -13,7 +13,7 @@ from mm_tui.config.rule_syntax import parse_rule
 from mm_tui.values.words import did_you_mean
 
 MAX_NUMBER = 10**12
-_TRUTHS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
+_TRUTHS = frozendict(true=True, yes=True, on=True, false=False, no=False, off=False)
 
 
 def folded(name: str) -> str:

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterator
 from pathlib import Path
+lazy from hashlib import file_digest
 
 from mm_tui.config.agent_files import Data, commands, read_family, scripts
 from mm_tui.config.folders import AGENT_FILE, make_private, project_state_folder
@@ -77,8 +78,6 @@ def fingerprint(project: Path) -> str:
 
 
 def _digest(file: Path) -> str:
-    from hashlib import file_digest
-
     try:
         with file.open("rb") as content:
             return file_digest(content, "sha256").hexdigest()

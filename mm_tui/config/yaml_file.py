@@ -12,17 +12,19 @@ MAX_BYTES = 1_000_000
 MAX_DEPTH = 50
 _TOO_DEEP = f"nested deeper than the limit of {MAX_DEPTH} levels"
 # By what the lines around the mistake hold.
-_MENDS = {
-    r"^ *\t": "indent with spaces, not tabs",
-    "\xa0": "replace the no-break spaces, which come with text from the web",
-    "```": "remove the lines of ``` around it",
-    r"^(<{7}|={7}|>{7})": "resolve the merge conflict",
-    "^---": "remove the line of ---, which starts a second document",
-    r'"[^"]*\\': "a backslash needs single quotes",
-    r"^[ -]*\w+:[^\s]": "put a space after the colon",
-    r"(: |- |\[|, )[*@`%]": "put a value that starts with a symbol in quotes",
-    "": "check the indentation, colons and quotes",
-}
+_MENDS = frozendict(
+    {
+        r"^ *\t": "indent with spaces, not tabs",
+        "\xa0": "replace the no-break spaces, which come with text from the web",
+        "```": "remove the lines of ``` around it",
+        r"^(<{7}|={7}|>{7})": "resolve the merge conflict",
+        "^---": "remove the line of ---, which starts a second document",
+        r'"[^"]*\\': "a backslash needs single quotes",
+        r"^[ -]*\w+:[^\s]": "put a space after the colon",
+        r"(: |- |\[|, )[*@`%]": "put a value that starts with a symbol in quotes",
+        "": "check the indentation, colons and quotes",
+    }
+)
 
 
 def nodes_of(path: Path, label: str) -> yaml.Node | None:

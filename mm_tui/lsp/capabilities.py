@@ -46,21 +46,23 @@ def client_capabilities(entry: Entry) -> Json:
 
 
 # The key in a server's capabilities that says whether it has each request.
-_PROVIDERS = {
-    "textDocument/definition": "definitionProvider",
-    "textDocument/implementation": "implementationProvider",
-    "textDocument/references": "referencesProvider",
-    "textDocument/hover": "hoverProvider",
-    "textDocument/documentSymbol": "documentSymbolProvider",
-    "textDocument/prepareCallHierarchy": "callHierarchyProvider",
-    "textDocument/rename": "renameProvider",
-    "textDocument/codeAction": "codeActionProvider",
-    "codeAction/resolve": "codeActionProvider.resolveProvider",
-    "textDocument/diagnostic": "diagnosticProvider",
-    "workspace/symbol": "workspaceSymbolProvider",
-    "workspace/executeCommand": "executeCommandProvider",
-    "workspace/willRenameFiles": "workspace.fileOperations.willRename",
-}
+_PROVIDERS = frozendict(
+    {
+        "textDocument/definition": "definitionProvider",
+        "textDocument/implementation": "implementationProvider",
+        "textDocument/references": "referencesProvider",
+        "textDocument/hover": "hoverProvider",
+        "textDocument/documentSymbol": "documentSymbolProvider",
+        "textDocument/prepareCallHierarchy": "callHierarchyProvider",
+        "textDocument/rename": "renameProvider",
+        "textDocument/codeAction": "codeActionProvider",
+        "codeAction/resolve": "codeActionProvider.resolveProvider",
+        "textDocument/diagnostic": "diagnosticProvider",
+        "workspace/symbol": "workspaceSymbolProvider",
+        "workspace/executeCommand": "executeCommandProvider",
+        "workspace/willRenameFiles": "workspace.fileOperations.willRename",
+    }
+)
 MAX_REGISTRATIONS = 1000
 
 
@@ -113,7 +115,7 @@ class Abilities:
     def listed(self, method: str, key: str) -> list[Json]:
         """The items of one list in the method's options."""
         lists = (lookup(options, key) for options in self.options(method))
-        return [item for items in lists if isinstance(items, list) for item in items]
+        return [*items for items in lists if isinstance(items, list)]
 
     @property
     def position_encoding(self) -> Json:

@@ -90,7 +90,7 @@ class Entry(Options, frozen=True, kw_only=True):
     declared: bool = False
     """The user named this server."""
 
-    def with_options(self, options: Options | ServerConfig) -> "Entry":
+    def with_options(self, options: Options | ServerConfig) -> Entry:
         return replace(
             self,
             env=self.env | options.env,

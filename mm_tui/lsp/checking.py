@@ -202,7 +202,7 @@ def _difference(
         for old in before:
             waiting[old_key(old)].append(old)
         after = [new for new in after if not (waiting.get(new_key(new)) and waiting[new_key(new)].pop())]
-        before = sorted(old for olds in waiting.values() for old in olds)
+        before = sorted([*olds for olds in waiting.values()])
 
     pair_off(lambda d: (shifted(d), d.code, d.message), lambda d: (line(d), d.code, d.message))
     # The same fault in other words: a message names types and symbols that the change may have touched.

@@ -123,7 +123,7 @@ class Connection:
             await asyncio.wait([self._draining, asyncio.ensure_future(self._process.wait())], timeout=0.5)
             code = "" if self._process.returncode is None else f" with code {self._process.returncode}"
             self._on_end(f"exited{code}" + (f": {self._last_words}" if self._last_words else ""))
-        except (asyncio.LimitOverrunError, ValueError, RecursionError):
+        except asyncio.LimitOverrunError, ValueError, RecursionError:
             self._on_end("sent something that is not the language server protocol")
 
     def _dispatch(self, message: dict[str, Json]) -> None:
@@ -139,7 +139,7 @@ class Connection:
             reply = {"result": self._on_message(message["method"], message.get("params") or {})}
         except UnknownMethod:
             reply = {"error": {"code": _METHOD_NOT_FOUND, "message": "mm does not have this method"}}
-        except (LookupError, TypeError, ValueError, AttributeError):
+        except LookupError, TypeError, ValueError, AttributeError:
             reply = {"error": {"code": _INVALID_PARAMS, "message": "mm cannot read these parameters"}}
         if "id" in message:
             self._send({"id": message["id"], **reply})
@@ -164,7 +164,7 @@ def _decode(body: bytes) -> dict[str, Json]:
     """Raises ValueError for what is no JSON object."""
     try:
         return _DECODER.decode(body)
-    except (msgspec.DecodeError, UnicodeDecodeError):
+    except msgspec.DecodeError, UnicodeDecodeError:
         # Servers that count in UTF-16 cut texts in the middle of a character, which could then be written nowhere.
         text = json.dumps(json.loads(body.decode(errors="replace")), ensure_ascii=False)
         message = json.loads(re.sub("[\ud800-\udfff]", "\ufffd", text))

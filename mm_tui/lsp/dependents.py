@@ -15,7 +15,7 @@ POPULAR = 12  # files; for a member named in more, it pays to ask which of them 
 MAX_STAND_INS = 100
 _NAME = re.compile(r"[^\W\d]\w*")
 _STAR = re.compile(r"^\s*(from \S+ import \*|export \* from|pub use .*\*).*", re.MULTILINE)
-_EXPORTING = re.compile(r"^\s*(?:from|import|export|pub|#\s*define)\b.*|^\s*\w+,?$", re.MULTILINE)
+_EXPORTING = re.compile(r"^\s*(?:lazy|from|import|export|pub|#\s*define)\b.*|^\s*\w+,?$", re.MULTILINE)
 _DECLARED = re.compile(r"^(?:\w+ )*(?:def|class|func|function|fn|type|interface|struct|const|var) (\w+)", re.MULTILINE)
 _ALIAS = re.compile(r"\s+as\s+(\w+)")
 # What stands ahead of a name on a line that derives a type from it, or merely gives it another name.
@@ -38,7 +38,7 @@ async def dependents(inquiry: Inquiry, file: FileChange, *, has_outline: bool) -
         # An insertion belongs to the symbols around both of its neighbours.
         lines = range(first, first + len(hunk.old)) if hunk.old else range(first - 1, first + 1)
         touched = [_touched(known, line) for line in lines]
-        symbols.update(symbol for around in touched for symbol in around)
+        symbols.update([*around for around in touched])
         if not all(around and around[0].kind in CALLABLE_KINDS for around in touched):
             words |= _loose_names("\n".join(hunk.old), "\n".join(hunk.new))
     for word in words.difference(syntax_of(file.path).keywords):
@@ -55,7 +55,7 @@ def _stars(text: str | None) -> set[str]:
 def _loose_names(old: str, new: str) -> set[str]:
     """Outside a function: the names that are no longer imported or exported, and those that are newly declared."""
     exported = set(_NAME.findall(" ".join(_EXPORTING.findall(old))))
-    return exported - set(_NAME.findall(new)) - {"from", "import"} | set(_DECLARED.findall(new))
+    return exported - set(_NAME.findall(new)) - {"lazy", "from", "import"} | set(_DECLARED.findall(new))
 
 
 async def _outline(inquiry: Inquiry, path: str) -> list[Symbol]:

@@ -44,14 +44,14 @@ class Draft:
         files = (replace(file, edits=edits.get((file.before, file.after), ())) for file in whole.files)
         return sorted(files, key=lambda file: file.path)
 
-    def add(self, workspace_edit: Json) -> "Draft":
+    def add(self, workspace_edit: Json) -> Draft:
         try:
             for step in self._steps_of(workspace_edit or {}):
                 if "kind" in step:
                     self._operate(step)
                 else:
                     self._read_edits(step["textDocument"], step["edits"])
-        except (LookupError, TypeError, AttributeError):
+        except LookupError, TypeError, AttributeError:
             raise ServerError("the server's edit could not be read, so nothing was changed") from None
         return self
 
@@ -134,7 +134,7 @@ class Draft:
         known = None if path in self._texts else self._shelf.source(path)
         source = known or Source(path, text)
         whole = ordered(path, (Edit(*source.span_of(item["range"])[1:], item["newText"]) for item in items))
-        self.edit(path, tuple(piece for edit in whole for piece in _faithful(source, edit)))
+        self.edit(path, tuple([*_faithful(source, edit) for edit in whole]))
 
     def _take(self, step: FileChange) -> None:
         self._steps.append(step)

@@ -16,10 +16,10 @@ from mm_tui.workspace.diff import hunks, line_map
 
 MAX_DECLARATIONS = 1000
 _ATTRIBUTE = re.compile(r"\s*(?:self|this)\.(\w+)\s*=")
-_STATEMENT = re.compile(r"(?:from|import)\b|[\w.]+\(")
+_STATEMENT = re.compile(r"(?:lazy +)?(?:from|import)\b|[\w.]+\(")
 _HEADER = re.compile(r".*?(?:[:{][ \t\r]*$|=>)", re.DOTALL | re.MULTILINE)
 _DECLARED_RESULT = re.compile(r"\)[ \t]*(?:->|:)[ \t]*[^\s=][^=\n]*[:{][ \t\r]*\Z")
-Shapes = dict[Location, Json]
+type Shapes = dict[Location, Json]
 
 
 class Inference:
@@ -54,7 +54,7 @@ class Inference:
             uses = [use for place in changed for use in await self._uses(place, direct)]
             found.update(use.path for use in uses)
             carried = await each(filter(self._may_be_carried, uses), self._carriers)
-            carriers = sorted({place for places in carried for place in places} - seen)
+            carriers = sorted({*places for places in carried} - seen)
             seen.update(carriers)
             if len(seen) > MAX_DECLARATIONS:
                 self._inquiry.doubt("the files that the change reaches only through inferred types, which are too many")
@@ -99,7 +99,7 @@ class Inference:
             return []
         is_edited = place in self._edited
         paths = direct if is_edited else filter(inquiry.pool.may_read, await inquiry.files_with(name, like=place.path))
-        return [span for source in map(inquiry.shelf.source, paths) if source for span in source.in_code(name)]
+        return [*source.in_code(name) for source in map(inquiry.shelf.source, paths) if source]
 
     def _may_be_carried(self, use: Span) -> bool:
         """Not if its line is an import or a call at the top level."""

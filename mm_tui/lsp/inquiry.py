@@ -4,7 +4,6 @@ import asyncio
 from collections import defaultdict
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Mapping
 from contextlib import asynccontextmanager, suppress
-from typing import TypeVar
 
 from mm_tui.lsp.capabilities import lookup
 from mm_tui.lsp.catalogue import Entry, built_in, extension
@@ -24,11 +23,9 @@ from mm_tui.workspace.text import encode
 
 MAX_SERVERS = 8
 _AT_ONCE = 8
-T = TypeVar("T")
-R = TypeVar("R")
 
 
-async def inquire(pool: Pool, question: "Callable[[Inquiry], Awaitable[T]]", *, exclusive: bool = False) -> T:
+async def inquire[T](pool: Pool, question: Callable[[Inquiry], Awaitable[T]], *, exclusive: bool = False) -> T:
     """`exclusive` is for a question that lays an overlay."""
     with suppress(Restarted):
         async with _inquiry(pool, exclusive) as inquiry:
@@ -38,7 +35,7 @@ async def inquire(pool: Pool, question: "Callable[[Inquiry], Awaitable[T]]", *, 
 
 
 @asynccontextmanager
-async def _inquiry(pool: Pool, exclusive: bool) -> "AsyncIterator[Inquiry]":
+async def _inquiry(pool: Pool, exclusive: bool) -> AsyncIterator[Inquiry]:
     async with pool.access(exclusive=exclusive):
         inquiry = Inquiry(pool)
         try:
@@ -52,7 +49,7 @@ async def _inquiry(pool: Pool, exclusive: bool) -> "AsyncIterator[Inquiry]":
             pool.answered(server)
 
 
-async def each(items: Iterable[T], ask: Callable[[T], Awaitable[R]]) -> list[R]:
+async def each[T, R](items: Iterable[T], ask: Callable[[T], Awaitable[R]]) -> list[R]:
     """Ask about several things, a few at a time, so that no request times out in the server's queue."""
     waiting = list(enumerate(items))[::-1]
     results: dict[int, R] = {}
@@ -89,7 +86,7 @@ class Inquiry:
 
     @property
     def doubts(self) -> tuple[str, ...]:
-        of_servers = [doubt for server in self.servers.values() for doubt in server.doubts]
+        of_servers = [*server.doubts for server in self.servers.values()]
         unseen = [f"only the first {MAX_FILES:,} files were looked at"] if self.pool.sources.cut_short else []
         own = [f"{words} {first_few(sorted(at), 8)}" if at else words for words, at in self._doubts.items()]
         return tuple(dict.fromkeys([*own, *of_servers, *unseen]))
@@ -215,7 +212,7 @@ class Inquiry:
                 or item.get("targetRange")
                 or item["range"]
             )
-        except (LookupError, TypeError, AttributeError):
+        except LookupError, TypeError, AttributeError:
             self.doubt("the server named a place that could not be read")
         except ToolError as error:
             self.doubt(error)

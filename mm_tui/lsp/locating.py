@@ -67,9 +67,7 @@ async def locate(
     else:
         spans = await _by_name(inquiry, name, containers, path)
         if line:
-            others = (
-                [] if containers else [span for some in (await _hits(inquiry, name, None)).values() for span in some]
-            )
+            others = [] if containers else [*some for some in (await _hits(inquiry, name, None)).values()]
             on_line = ([s for s in some if inquiry.location(s).line == line] for some in (spans, others))
             spans = next(filter(None, on_line), spans)
     targets = await _group(inquiry, spans)
@@ -163,7 +161,7 @@ async def _declared_in(inquiry: Inquiry, paths: list[str], name: str) -> list[Sy
 
     if len(paths) > MAX_OUTLINES:
         inquiry.doubt(f"{name} may be declared in {len(paths)} files, of which {MAX_OUTLINES} were read; give a path")
-    found = [symbol for found in await each(paths[:MAX_OUTLINES], symbols) for symbol in found]
+    found = [*found for found in await each(paths[:MAX_OUTLINES], symbols)]
     if failures and not found:
         raise failures[0]
     for failure in failures:

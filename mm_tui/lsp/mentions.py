@@ -36,7 +36,7 @@ async def mentions_of(inquiry: Inquiry, target: Target) -> list[Span]:
             inquiry.doubt(f"mentions were looked for in {MAX_OTHER_FILES:,} of {len(others):,} files that are not code")
         return sorted(path for path in found.difference(own) if not is_secret(path))
 
-    spans = [span for path in own for span in inquiry.source(path).in_prose(target.name)]
+    spans = [*inquiry.source(path).in_prose(target.name) for path in own]
     for path in await asyncio.to_thread(in_other_files):
         spans += [
             Span(path, *match.span()) for match in word_pattern(target.name).finditer(inquiry.source(path).content)

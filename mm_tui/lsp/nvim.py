@@ -22,7 +22,7 @@ _NOT_FOR_NAVIGATION = re.compile(
 
 def servers_of_neovim(workspace: Workspace, warnings: list[str]) -> list[Entry]:
     """What goes wrong is added to `warnings`, and leaves the other servers as they are."""
-    suffixes = " ".join({suffix for entry in catalogue.built_in() for suffix in entry.languages})
+    suffixes = " ".join({*entry.languages for entry in catalogue.built_in()})
     script = Path(__file__).with_suffix(".lua")
     try:
         # Started away from the project, whose own editor settings could run code.
@@ -46,7 +46,7 @@ def servers_of_neovim(workspace: Workspace, warnings: list[str]) -> list[Entry]:
             continue
         try:
             entries += catalogue.declared([_server(name, config)])
-        except (UsageError, LookupError, TypeError, ValueError):
+        except UsageError, LookupError, TypeError, ValueError:
             warnings.append(f"lsp.nvim: {name} has no plain command or no known file type — skipped")
     # Of several for one language, a server that the catalogue knows is the safer choice.
     return sorted(entries, key=lambda entry: not entry.install)

@@ -1,7 +1,5 @@
 """The project's language servers: one for each (server, root), started on first use and stopped when idle."""
 
-from __future__ import annotations
-
 import asyncio
 import os
 import time
@@ -10,7 +8,6 @@ from contextlib import asynccontextmanager, suppress
 from fnmatch import fnmatch
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from mm_tui.config.schema import LspConfig
 from mm_tui.lsp import catalogue
@@ -22,14 +19,13 @@ from mm_tui.values.errors import ServerError, ToolError
 from mm_tui.workspace.index import FileIndex
 from mm_tui.workspace.project import is_outside
 from mm_tui.workspace.workspace import Workspace
-
-if TYPE_CHECKING:  # loaded on first use, so that a launch does not wait for them
-    from mm_tui.lsp.documents import Shelf
-    from mm_tui.lsp.server import Server
+lazy from mm_tui.lsp.documents import Shelf
+lazy from mm_tui.lsp.nvim import servers_of_neovim
+lazy from mm_tui.lsp.server import Server
 
 _LONGEST_BACK_OFF = 60
 _LIBRARY_FOLDERS = ("node_modules", ".venv/lib/*/site-packages", "venv/lib/*/site-packages")
-Key = tuple[str, Path]
+type Key = tuple[str, Path]
 
 
 def _libraries(root: Path) -> list[int]:
@@ -62,8 +58,6 @@ class Pool:
         named = self.config.servers is not None
         candidates = catalogue.declared(self.config.servers or ()) if named else list(catalogue.built_in())
         if self.config.nvim:
-            from mm_tui.lsp.nvim import servers_of_neovim
-
             candidates = [
                 *(candidates if named else ()),
                 *servers_of_neovim(self.workspace, self.warnings),
@@ -80,8 +74,8 @@ class Pool:
                 self.warnings.append(f"lsp server {entry.name} ({entry.command}) not found on the PATH — skipped")
         chosen = self.entries.values()
         self._markers = {name for entry in chosen for name in (*entry.root_markers, *entry.workspace_markers)}
-        self._suffixes = {*self.entries, *(suffix for entry in chosen for suffix in entry.neighbours)}
-        self._config_files = {glob for entry in chosen for glob in entry.config_files}
+        self._suffixes = {*self.entries, *(*entry.neighbours for entry in chosen)}
+        self._config_files = {*entry.config_files for entry in chosen}
 
     def _is_watched(self, path: str) -> bool:
         name = os.path.basename(path)
@@ -93,8 +87,6 @@ class Pool:
 
     @cached_property
     def shelf(self) -> Shelf:
-        from mm_tui.lsp.documents import Shelf
-
         return Shelf(self.project)
 
     @property
@@ -231,8 +223,6 @@ class Pool:
             self._keep_awake(key)
 
     def _start(self, entry: Entry, key: Key) -> Server:
-        from mm_tui.lsp.server import Server
-
         if (old := self._servers.get(key)) and old.status.state == "failed":
             failures, last_start = self._failures.get(key, (0, 0))
             if (wait := last_start + min(2**failures, _LONGEST_BACK_OFF) - time.monotonic()) > 0 and failures:

@@ -7,7 +7,7 @@ from mm_tui.lsp.outline import outline
 from mm_tui.lsp.source import Source, Span
 from mm_tui.values.code import Symbol
 
-_TWINS = {"py": "pyi", "pyi": "py"}
+_TWINS = frozendict(py="pyi", pyi="py")
 _NAME_LIST = re.compile(r"\b__(all|slots|match_args)__\b[^=(\n]*(?:=\s*[\[({][^\])}]*|[=(].*)")
 _CLASS = re.compile(r"^[ \t]*class \w", re.MULTILINE)
 

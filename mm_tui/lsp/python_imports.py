@@ -16,6 +16,7 @@ from mm_tui.workspace.text import usual_ending
 SUFFIXES = (".py", ".pyi")
 _GAP = r"(?:[ \t]|\\\r?\n)"
 _STATEMENT = re.compile(
+    rf"(?P<lazy>\blazy{_GAP}++)?"
     rf"(?:\bfrom\b{_GAP}*+(?P<module>\.*+(?!import\b)[\w.]*+|\.++){_GAP}*+)?\bimport\b{_GAP}*+"
     r"(?P<names>\([^()]*+\)|(?:\\\r?\n|[^\r\n;])*+)"
 )
@@ -28,7 +29,7 @@ async def import_edits(inquiry: Inquiry, old: str, new: str, moved: list[str]) -
     move = _Move(inquiry, inquiry.project.file(old), inquiry.project.file(new), root)
     users = await inquiry.files_with(move.old.name, like=moved[0])
     edits = {path: ordered(path, await move.edits(inquiry.source(path))) for path in dict.fromkeys([*moved, *users])}
-    strings = [span for path in users for span in move.in_strings(inquiry.source(path))]
+    strings = [*move.in_strings(inquiry.source(path)) for path in users]
     inquiry.doubt_at("strings that name the module are left as they are:", strings)
     return {path: some for path, some in edits.items() if some}
 
@@ -107,7 +108,8 @@ class _Move:
         def importing(alias: re.Match[str], target: Path) -> str:
             local = alias["alias"] or alias["name"]
             name = target.name if local == target.name else f"{target.name} as {local}"
-            return f"from {package} import {name}" if (package := spelt(target.parent)) else f"import {name}"
+            package, lazy = spelt(target.parent), "lazy " if statement["lazy"] else ""
+            return f"{lazy}from {package} import {name}" if package else f"{lazy}import {name}"
 
         if module.is_relative_to(self.old):
             return _replaced(statement, spelt(self._new / module.relative_to(self.old)))

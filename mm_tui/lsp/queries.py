@@ -20,7 +20,7 @@ _START_OF_FILE = {end: {"line": 0, "character": 0} for end in ("start", "end")}
 _CODE_OR_ENTITY = re.compile(r"(`++).*?\1|&#?\w+;", re.DOTALL)
 
 
-def _locations(inquiry: Inquiry, spans: "set[Span] | frozenset[Span]") -> list[Location]:
+def _locations(inquiry: Inquiry, spans: set[Span] | frozenset[Span]) -> list[Location]:
     return sorted(map(inquiry.location, spans))
 
 

@@ -46,13 +46,13 @@ async def prove(
         moved = shift(span)
         return [place for place in inquiry.source(span.path).in_code(new_name) if moved.holds(place)]
 
-    declarations = {place for span in target.declarations for place in new_name_in(span)}
+    declarations = {*new_name_in(span) for span in target.declarations}
     if not (anchors := new_name_in(target.anchor)):
         return [] if not files[target.anchor.path].edits else ["the server's edits do not rename the declaration"]
     # Without a namesake nothing can capture a use, and the diagnostics tell whether each still resolves.
     found = await references(inquiry, anchors[0], new_name) if namesakes else set()
     at_risk = uses.spans.difference(kept) if namesakes else ()
-    edited_uses = sorted({place for span in at_risk for place in new_name_in(span)})
+    edited_uses = sorted({*new_name_in(span) for span in at_risk})
     existing = {shift(span) for spans in namesakes.values() for span in spans}
 
     async def is_ours(span: Span) -> bool:

@@ -27,7 +27,7 @@ from mm_tui.values.words import first_few
 from mm_tui.workspace.project import is_outside
 from mm_tui.workspace.sources import word_pattern
 
-_IMPORT = re.compile(r"\s*(pub |export )?(use|import|from) ")
+_IMPORT = re.compile(r"\s*(pub |export |lazy )?(use|import|from) ")
 
 
 @dataclasses.dataclass(frozen=True)

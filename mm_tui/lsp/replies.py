@@ -12,7 +12,7 @@ class _Symbol(TypedDict):
     kind: NotRequired[int | None]
     containerName: NotRequired[str | None]
     location: NotRequired[dict[str, Any]]
-    children: NotRequired["list[_Symbol] | None"]
+    children: NotRequired[list[_Symbol] | None]
 
 
 class _Command(TypedDict):
@@ -49,18 +49,20 @@ class _Outgoing(TypedDict):
 
 _Incoming = TypedDict("_Incoming", {"from": dict[str, Any], "fromRanges": list[Any] | None})
 
-_SHAPES: dict[str, Any] = {
-    "textDocument/documentSymbol": list[_Symbol] | None,
-    "workspace/symbol": list[_Symbol] | None,
-    "textDocument/codeAction": list[_Action] | None,
-    "codeAction/resolve": _Action | None,
-    "textDocument/diagnostic": _Report,
-    "textDocument/publishDiagnostics": _Published,
-    "textDocument/hover": _Hover | None,
-    "textDocument/prepareCallHierarchy": list[_Symbol] | None,
-    "callHierarchy/incomingCalls": list[_Incoming] | None,
-    "callHierarchy/outgoingCalls": list[_Outgoing] | None,
-}
+_SHAPES: frozendict[str, Any] = frozendict(
+    {
+        "textDocument/documentSymbol": list[_Symbol] | None,
+        "workspace/symbol": list[_Symbol] | None,
+        "textDocument/codeAction": list[_Action] | None,
+        "codeAction/resolve": _Action | None,
+        "textDocument/diagnostic": _Report,
+        "textDocument/publishDiagnostics": _Published,
+        "textDocument/hover": _Hover | None,
+        "textDocument/prepareCallHierarchy": list[_Symbol] | None,
+        "callHierarchy/incomingCalls": list[_Incoming] | None,
+        "callHierarchy/outgoingCalls": list[_Outgoing] | None,
+    }
+)
 
 
 def fault_in(method: str, content: Json) -> str | None:

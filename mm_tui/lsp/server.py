@@ -139,7 +139,7 @@ class Server:
         if self.failure:
             raise self.failure
 
-    def stop(self) -> "asyncio.Task[None]":
+    def stop(self) -> asyncio.Task[None]:
         return self._end(Restarted(f"{self.name} was stopped"))
 
     @property
@@ -264,7 +264,7 @@ class Server:
         hint = f" (to install it: {self.entry.install})" if self.entry.install and never_ran else ""
         self._end(ServerError(f"{self.name} crashed: it {how}{hint}"))
 
-    def _end(self, reason: ServerError) -> "asyncio.Task[None]":
+    def _end(self, reason: ServerError) -> asyncio.Task[None]:
         if not self._ending:
             self.failure = reason
             if self._connection and not isinstance(reason, Restarted):

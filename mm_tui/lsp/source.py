@@ -30,7 +30,7 @@ class Span(NamedTuple):
     start: int
     end: int
 
-    def holds(self, other: "Span") -> bool:
+    def holds(self, other: Span) -> bool:
         return self.path == other.path and self.start <= other.start and other.end <= self.end
 
 
@@ -67,7 +67,7 @@ class Source(Text):
     def span_of(self, protocol_range: Json) -> Span:
         try:
             start, end = self.offset_of(protocol_range["start"]), self.offset_of(protocol_range["end"])
-        except (LookupError, TypeError, ValueError, OverflowError):
+        except LookupError, TypeError, ValueError, OverflowError:
             raise ServerError(f"a place that the server named in {self.path} could not be read") from None
         return Span(self.path, min(start, end), max(start, end))
 

@@ -29,13 +29,16 @@ _JS_SINGLE = r"'(?:(?<!\w')|(?<=\breturn')|(?<=\bcase')|(?<=\bfrom'))" + _SINGLE
 _JS_PROSE = (r"//(?<!http://)(?<!https://)[^\r\n]*", _COMMENT, _DOUBLE, _JS_SINGLE, _REGEX)
 _F_QUOTE = r'"(?:(?<=\b[fFtT]")|(?<=\b[fFtT][rR]")|(?<=\b[rR][fFtT]"))(?:"")?'
 _F_TEXT = r"\\N\{[\w -]*+\}|\\\r\n|\\[^{]?|\{\{"
-_F_STRINGS = {
-    '"': rf'(?:[^"\\{{\r\n]++|{_F_TEXT})*+(?:(\{{)|")?',
-    '"""': rf'(?:[^"\\{{]++|{_F_TEXT}|"(?!""))*+(?:(\{{)|""")?',
-}
+_F_STRINGS = frozendict(
+    {
+        '"': rf'(?:[^"\\{{\r\n]++|{_F_TEXT})*+(?:(\{{)|")?',
+        '"""': rf'(?:[^"\\{{]++|{_F_TEXT}|"(?!""))*+(?:(\{{)|""")?',
+    }
+)
 _OPERAND_FOLLOWS = re.compile(
     r""" +(?!(?:as|in|of|is|if|else|and|or|not|for|from|instanceof|satisfies|extends)\b)(?:[\w"'`{\[(#$]|[*-]\S)"""
 )
+_IMPORT_FOLLOWS = re.compile(r" +(?:import|from) ")
 _C_KEYWORDS = """auto break case char const continue default do double else enum extern float for goto if inline int
     long register return short signed sizeof static struct switch typedef union unsigned void volatile while"""
 
@@ -90,7 +93,7 @@ class Syntax:
         """A member may be named like a keyword, as in `task.do()` and `{ do: f }`."""
         word = text[start:end]
         if word not in self.keywords and not (word in self.soft_keywords and _OPERAND_FOLLOWS.match(text, end)):
-            return False
+            return word == "lazy" and bool(_IMPORT_FOLLOWS.match(text, end))
         ahead = text[max(0, start - 200) : start].rstrip()
         is_member = ahead.endswith((".", "::", "->", "#")) and not ahead.endswith("...")
         is_key = ahead.endswith(("{", ",")) and text.startswith((":", " as "), end)
@@ -102,75 +105,79 @@ class Syntax:
         return "is a keyword" if name in self.keywords else None
 
 
-_SYNTAXES = {
-    ".py .pyi": Syntax(
-        (_HASH, *(p.replace('"', quote) for quote in "\"'" for p in (_F_QUOTE, _TRIPLE, _DOUBLE))),
-        frozenset(keyword.kwlist),
-        soft_keywords=_words("match case type"),
-        with_holes={k.replace('"', q): v.replace('"', q) for k, v in _F_STRINGS.items() for q in "\"'"},
-        hole_end=r"\}|:|![rsa](?=[:}])",  # a format is text, and may have holes of its own
-    ),
-    ".go": Syntax(
-        (_SLASHES, _DOUBLE, _CHARACTER, r"`[^`]*`?"),
-        _words("""break case chan const continue default defer else fallthrough for func go goto if import interface
+_SYNTAXES = frozendict(
+    {
+        ".py .pyi": Syntax(
+            (_HASH, *(p.replace('"', quote) for quote in "\"'" for p in (_F_QUOTE, _TRIPLE, _DOUBLE))),
+            frozenset(keyword.kwlist),
+            soft_keywords=_words("match case type"),
+            with_holes={k.replace('"', q): v.replace('"', q) for k, v in _F_STRINGS.items() for q in "\"'"},
+            hole_end=r"\}|:|![rsa](?=[:}])",  # a format is text, and may have holes of its own
+        ),
+        ".go": Syntax(
+            (_SLASHES, _DOUBLE, _CHARACTER, r"`[^`]*`?"),
+            _words("""break case chan const continue default defer else fallthrough for func go goto if import interface
         map package range return select struct switch type var _"""),
-    ),
-    ".ts .tsx .mts .cts .js .jsx .mjs .cjs": Syntax(
-        (*_JS_PROSE, "`"),
-        _words("""await break case catch class const continue debugger default delete do else enum export extends
+        ),
+        ".ts .tsx .mts .cts .js .jsx .mjs .cjs": Syntax(
+            (*_JS_PROSE, "`"),
+            _words("""await break case catch class const continue debugger default delete do else enum export extends
         false finally for function if implements import in instanceof interface let new null package private protected
         public return static super switch this throw true try typeof var void while with yield"""),
-        soft_keywords=_words("""abstract accessor as asserts async declare from get infer is keyof module namespace of
-        override readonly satisfies set type unique using"""),
-        built_in=_words("any bigint boolean never number object string symbol undefined unknown"),
-        with_holes={"`": r"(?:[^`\\$]++|\\[\s\S]|\$(?!\{))*+(?:(\$\{)|`)?"},
-        name=r"#?(?:[^\W\d]|\$)[\w$]*",
-        dollar_is_letter=True,
-    ),
-    ".rs": Syntax(
-        (
-            _LINE_COMMENT,
-            _NESTED_COMMENT,
-            r'r(?:(?<=\br)|(?<=\b[bc]r))(#*)"[\s\S]*?(?:"\1|\Z)',
-            r'"(?:[^"\\]++|\\[\s\S])*+"?',
-            _CHARACTER,
+            soft_keywords=_words("""abstract accessor as asserts async declare from get infer is keyof module namespace
+        of override readonly satisfies set type unique using"""),
+            built_in=_words("any bigint boolean never number object string symbol undefined unknown"),
+            with_holes={"`": r"(?:[^`\\$]++|\\[\s\S]|\$(?!\{))*+(?:(\$\{)|`)?"},
+            name=r"#?(?:[^\W\d]|\$)[\w$]*",
+            dollar_is_letter=True,
         ),
-        _words("""abstract as async await become box break const continue crate do dyn else enum extern false final fn
-        for if impl in let loop macro match mod move mut override priv pub ref return self Self static struct super
+        ".rs": Syntax(
+            (
+                _LINE_COMMENT,
+                _NESTED_COMMENT,
+                r'r(?:(?<=\br)|(?<=\b[bc]r))(#*)"[\s\S]*?(?:"\1|\Z)',
+                r'"(?:[^"\\]++|\\[\s\S])*+"?',
+                _CHARACTER,
+            ),
+            _words("""abstract as async await become box break const continue crate do dyn else enum extern false final
+        fn for if impl in let loop macro match mod move mut override priv pub ref return self Self static struct super
         trait true try type typeof unsafe unsized use virtual where while yield _"""),
-        soft_keywords=_words("auto default raw union"),
-    ),
-    ".c": Syntax((_SLASHES, _DOUBLE, _CHARACTER, _INCLUDE), _words(_C_KEYWORDS + " restrict")),
-    ".h .cc .cpp .cxx .hh .hpp .hxx": Syntax(
-        (_SLASHES, r'R(?<![^\W8uUL]R)"([^\s()\\]{0,16})\([\s\S]*?(?:\)\1"|\Z)', _DOUBLE, _CHARACTER, _INCLUDE),
-        _words(_C_KEYWORDS)
-        | _words("""and bool catch class constexpr decltype delete explicit false friend mutable namespace new
+            soft_keywords=_words("auto default raw union"),
+        ),
+        ".c": Syntax((_SLASHES, _DOUBLE, _CHARACTER, _INCLUDE), _words(_C_KEYWORDS + " restrict")),
+        ".h .cc .cpp .cxx .hh .hpp .hxx": Syntax(
+            (_SLASHES, r'R(?<![^\W8uUL]R)"([^\s()\\]{0,16})\([\s\S]*?(?:\)\1"|\Z)', _DOUBLE, _CHARACTER, _INCLUDE),
+            _words(_C_KEYWORDS)
+            | _words("""and bool catch class constexpr decltype delete explicit false friend mutable namespace new
         noexcept not nullptr operator or private protected public template this throw true try typeid typename using
         virtual"""),
-        built_in=_words("final override"),
-    ),
-    ".java": Syntax(
-        (_SLASHES, _TRIPLE, _DOUBLE, _CHARACTER),
-        _words("""abstract assert boolean break byte case catch char class const continue default do double else enum
-        extends false final finally float for goto if implements import instanceof int interface long native new null
-        package private protected public return short static strictfp super switch synchronized this throw throws
+            built_in=_words("final override"),
+        ),
+        ".java": Syntax(
+            (_SLASHES, _TRIPLE, _DOUBLE, _CHARACTER),
+            _words("""abstract assert boolean break byte case catch char class const continue default do double else
+        enum extends false final finally float for goto if implements import instanceof int interface long native new
+        null package private protected public return short static strictfp super switch synchronized this throw throws
         transient true try void volatile while _"""),
-        soft_keywords=_words("permits record sealed var when yield"),
-        name=r"(?:[^\W\d]|\$)[\w$]*",
-        dollar_is_letter=True,
-    ),
-    ".rb .ex .exs": Syntax(
-        (_HASH, _SINGLE, '"'),
-        with_holes={'"': r'(?:[^"\\#\r\n]++|\\.|#(?!\{))*+(?:(#\{)|")?'},
-        name=r"[^\W\d]\w*[?!]?",
-    ),
-    ".sh": Syntax((r"#(?<!\S#)[^\r\n]*", r"'(?<!\w')[^'$\r\n]*'")),
-    ".lua .hs": Syntax((r"--[^\r\n]*", _DOUBLE), name=r"[^\W\d][\w']*"),
-    ".zig .cs .kt .kts .swift .dart .php": Syntax((_SLASHES, _CHARACTER, r'"[^"$\\{\r\n]*"'), name=r"\$?[^\W\d]\w*"),
-}
+            soft_keywords=_words("permits record sealed var when yield"),
+            name=r"(?:[^\W\d]|\$)[\w$]*",
+            dollar_is_letter=True,
+        ),
+        ".rb .ex .exs": Syntax(
+            (_HASH, _SINGLE, '"'),
+            with_holes={'"': r'(?:[^"\\#\r\n]++|\\.|#(?!\{))*+(?:(#\{)|")?'},
+            name=r"[^\W\d]\w*[?!]?",
+        ),
+        ".sh": Syntax((r"#(?<!\S#)[^\r\n]*", r"'(?<!\w')[^'$\r\n]*'")),
+        ".lua .hs": Syntax((r"--[^\r\n]*", _DOUBLE), name=r"[^\W\d][\w']*"),
+        ".zig .cs .kt .kts .swift .dart .php": Syntax(
+            (_SLASHES, _CHARACTER, r'"[^"$\\{\r\n]*"'), name=r"\$?[^\W\d]\w*"
+        ),
+    }
+)
 # All is code in a language that mm does not know, so that a doubt is reported and not explained away.
 _UNKNOWN = Syntax((r"(?!)",), name=r"[^\s\d(),;\"][^\s(),;\"]*")
-_BY_EXTENSION = {suffix: syntax for suffixes, syntax in _SYNTAXES.items() for suffix in suffixes.split()}
+_BY_EXTENSION = frozendict({suffix: syntax for suffixes, syntax in _SYNTAXES.items() for suffix in suffixes.split()})
 
 
 def syntax_of(path: str) -> Syntax:

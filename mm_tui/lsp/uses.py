@@ -60,7 +60,7 @@ async def find_uses(inquiry: Inquiry, target: Target, probes: int = PROBES_FOR_A
     uses = Uses(await references(inquiry, target.anchor, target.name))
     uses.spans |= {span for span in target.declarations if span in hits.get(span.path, ())}
 
-    left = outside_of(uses.spans, (span for spans in hits.values() for span in spans))
+    left = outside_of(uses.spans, (*spans for spans in hits.values()))
     left = [span for span in left if not inquiry.source(span.path).is_keyword(span)]
     in_view = {span.path for span in uses.spans}
     unseen = list(dict.fromkeys(span.path for span in left if span.path not in in_view))

@@ -11,6 +11,7 @@ import sys
 from collections.abc import Iterable, Mapping
 from fnmatch import translate
 from pathlib import Path
+lazy import ctypes
 
 from mm_tui.workspace.index import Listing, Stamp, stamp
 from mm_tui.workspace.project import Project
@@ -32,8 +33,6 @@ class _Watch:
     """Raises OSError if the folders cannot all be watched."""
 
     def __init__(self) -> None:
-        import ctypes  # small projects never need it
-
         self._libc = ctypes.CDLL(None)
         if (descriptor := self._libc.inotify_init1(os.O_NONBLOCK | os.O_CLOEXEC)) < 0:
             raise OSError("no inotify instance is left")
@@ -96,7 +95,7 @@ class OtherFiles:
 
     def watch(self, globs: Iterable[str], listing: Listing | None) -> None:
         """Only a glob's last part counts: to hear of a file too many does a server no harm."""
-        if (names := {name for glob in globs for name in _last_parts(glob)}) != self._names:
+        if (names := {*_last_parts(glob) for glob in globs}) != self._names:
             earlier, self._names, self._listing = self._stamps, names, None
             self.changes(listing)
             self._stamps |= earlier

@@ -9,6 +9,7 @@ from mm_tui.api.lsp_service import open_service
 from mm_tui.api.stdio import Stdio, log
 from mm_tui.api.wording import NO_SERVERS
 from mm_tui.config.loading import Settings
+lazy from mm_tui.mcp_server.protocol import speak
 
 
 async def serve(settings: Settings) -> int:
@@ -19,8 +20,6 @@ async def serve(settings: Settings) -> int:
         # The SDK takes as long to load as a language server takes to boot, so they do that side by side.
         agent.prewarm()
         await _load_sdk()
-        from mm_tui.mcp_server.protocol import speak
-
         await speak(agent, stdio)
         await stdio.close()
     return 0

@@ -15,11 +15,11 @@ ROUTE = "/messages"
 HISTORY_FIELD = "messages"
 
 _MAX_TOKENS = 32_000  # the protocol requires a limit
-_STOP_REASONS: dict[str, StopReason] = {
-    "max_tokens": "max_tokens",
-    "model_context_window_exceeded": "max_tokens",
-    "refusal": "refusal",
-}
+_STOP_REASONS: frozendict[str, StopReason] = frozendict(
+    max_tokens="max_tokens",
+    model_context_window_exceeded="max_tokens",
+    refusal="refusal",
+)
 _GAVE_UP = ("schema_enforcement_failed", "pause_turn")  # only the server's own tools pause, and mm declares none
 _ENVELOPE = 80  # the characters around the text of a delta
 _BLOCK_EVENTS = ("content_block_start", "content_block_delta")

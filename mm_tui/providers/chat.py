@@ -16,10 +16,14 @@ ROUTE = "/chat/completions"
 HISTORY_FIELD = "messages"
 
 # In lower case. Gemini adds its own word after a colon, or sends that alone. Servers have many words for a good end.
-_STOP_REASONS: dict[str, StopReason] = {
-    **dict.fromkeys(("length", "model_length", "max_tokens", "continuation"), "max_tokens"),
-    **dict.fromkeys(("content_filter", "safety", "recitation", "blocklist", "prohibited_content", "spii"), "refusal"),
-}
+_STOP_REASONS: frozendict[str, StopReason] = frozendict(
+    {
+        **dict.fromkeys(("length", "model_length", "max_tokens", "continuation"), "max_tokens"),
+        **dict.fromkeys(
+            ("content_filter", "safety", "recitation", "blocklist", "prohibited_content", "spii"), "refusal"
+        ),
+    }
+)
 _GAVE_UP = "error|abort|insufficient_system_resource|function_call_filter|malformed|(unexpected|too_many)_tool|^other$"
 
 
@@ -73,7 +77,7 @@ class _Call(Struct):
 
 class _Part(Struct):
     text: str = ""
-    thinking: "list[_Part] | None" = None
+    thinking: list[_Part] | None = None
     signature: str | None = None
 
 

@@ -98,4 +98,4 @@ class Dialect:
 def _earlier_images(request: Request) -> list[Image]:
     """One that this server refuses would fail every later request. The user can mend only that of the last prompt."""
     earlier = request.messages[:-1] if isinstance(request.messages[-1], UserMessage) else request.messages
-    return [image for message in earlier if not isinstance(message, Reply) for image in message.images]
+    return [*message.images for message in earlier if not isinstance(message, Reply)]

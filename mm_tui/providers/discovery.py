@@ -12,6 +12,7 @@ from mm_tui.providers.endpoint import Endpoint
 from mm_tui.providers.presets import PRESETS
 from mm_tui.providers.probes import Prober
 from mm_tui.values.errors import ModelError
+lazy from mm_tui.providers.transport import Transport
 
 USUAL_ADDRESSES = {name: preset.base_url for name, preset in PRESETS.items() if preset.base_url and not preset.hosted}
 _PATIENCE_SECONDS = 1.5
@@ -42,16 +43,14 @@ async def discover(addresses: Mapping[ProviderName, str] = USUAL_ADDRESSES) -> l
         if preset.hosted and os.environ.get(preset.key_variable, "").strip()
     ]
     # Ollama lists the models that it relays to its own cloud among the local ones.
-    return sorted((offer for offers in local for offer in offers), key=lambda offer: offer.hosted) + hosted
+    return sorted((*offers for offers in local), key=lambda offer: offer.hosted) + hosted
 
 
 async def _served_at(provider: ProviderName, url: str) -> list[Offer]:
-    from mm_tui.providers.transport import Transport
-
     endpoint = Endpoint(provider, url, PRESETS[provider].key_variable)
     try:
         async with aclosing(Transport(endpoint)) as transport, asyncio.timeout(_PATIENCE_SECONDS):
             names = await Prober(transport, endpoint).model_names()
-    except (ModelError, TimeoutError):
+    except ModelError, TimeoutError:
         return []
     return [Offer(provider, name, url, hosted=name.endswith((":cloud", "-cloud"))) for name in names]

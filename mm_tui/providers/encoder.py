@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import takewhile
+lazy from hashlib import sha256
 
 from msgspec.structs import replace
 
@@ -19,7 +20,9 @@ _NOTHING = "(empty)"
 _ACKNOWLEDGED = "Understood."
 _UNSEEN = "[an image was attached, which this model cannot see]"
 _IMAGES_OF_RESULTS = "[The images of the tool results above; the user did not send them]"
-_IMAGE_STARTS = {"iVBORw0K": "image/png", "/9j/": "image/jpeg", "R0lGOD": "image/gif", "UklGR": "image/webp"}
+_IMAGE_STARTS = frozendict(
+    {"iVBORw0K": "image/png", "/9j/": "image/jpeg", "R0lGOD": "image/gif", "UklGR": "image/webp"}
+)
 _NO_RESULT = ToolResult("error: the call was interrupted", "cancelled")
 
 
@@ -83,7 +86,7 @@ class Encoder:
                 yield from self._exchange(message, [results.get(call.id, _NO_RESULT) for call in message.calls])
                 self._user_may_speak = not message.calls
                 # Chat completions has no place for them in a result, and every protocol has one here.
-                images = [image for result in results.values() for image in result.images]
+                images = [*result.images for result in results.values()]
                 if images:
                     yield from self._users_turn(UserMessage(_IMAGES_OF_RESULTS, tuple(images)))
 
@@ -108,21 +111,19 @@ class Encoder:
             yield from self._wire.assistant(replace(reply, text=_or_nothing(reply.text)), self._preset)
         elif self._in_words:
             yield from self._wire.assistant(Reply(reply.text + text_calls.calls_in_words(calls)), self._preset)
-            told = list(map(text_calls.result_in_words, calls, (result.text for result in results)))
+            told = list(map(text_calls.result_in_words, calls, (result.text for result in results), strict=False))
             if not self._preset.native_tools:
                 told.append(text_calls.AFTER_RESULTS)
             yield self._wire.user("\n\n".join(told), ())
         else:
             yield from self._wire.assistant(replace(reply, calls=calls), self._preset)
             answers = [ToolResult(_or_nothing(result.text), result.status) for result in results]
-            yield from self._wire.results(list(map(ToolMessage, (call.id for call in calls), answers)))
+            yield from self._wire.results(list(map(ToolMessage, (call.id for call in calls), answers, strict=False)))
 
     def _sendable(self, call: ToolCall) -> ToolCall:
         """Servers refuse a whole request over one old call with broken JSON, or an id or name of the wrong form."""
         id = call.id
         if not re.fullmatch(self._preset.call_ids, id, re.ASCII):
-            from hashlib import sha256
-
             id = sha256(id.encode(errors="replace")).hexdigest()[:9]
         name = re.sub(r"[^\w-]", "_", call.name, flags=re.ASCII)[:64] or "unnamed"
         arguments = parsed(call.arguments)

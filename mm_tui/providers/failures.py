@@ -4,6 +4,7 @@ import re
 import time
 from collections.abc import Mapping
 from contextlib import suppress
+lazy from email.utils import parsedate_to_datetime
 
 from mm_tui.providers.endpoint import Endpoint
 from mm_tui.providers.wire_json import dig, parsed
@@ -115,8 +116,6 @@ def excerpt(endpoint: Endpoint, text: str) -> str:
 
 
 def _asked_wait(headers: Mapping[str, str], body: str) -> float | None:
-    from email.utils import parsedate_to_datetime
-
     with suppress(KeyError, ValueError):
         return max(0.0, float(headers["retry-after-ms"]) / 1000)
     with suppress(KeyError, ValueError):

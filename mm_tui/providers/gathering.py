@@ -38,7 +38,7 @@ class Gatherer:
         finally:
             self._news.set()
 
-    async def batches(self) -> AsyncGenerator[bytes, None]:
+    async def batches(self) -> AsyncGenerator[bytes]:
         """Runs only when the reader waits for the network, and so finds all that one read has brought."""
         total, arrivals = 0, deque[float](maxlen=_SAMPLE_PIECES)
         while self._pieces or not self._reader.done():

@@ -7,8 +7,8 @@ import re
 import shutil
 from collections.abc import Callable
 from pathlib import Path, PurePosixPath
-from typing import TYPE_CHECKING
 from urllib.parse import quote
+lazy from hashlib import file_digest
 
 import platformdirs
 from msgspec import Struct, ValidationError, convert
@@ -17,9 +17,7 @@ from mm_tui.config.schema import Config
 from mm_tui.providers.endpoint import Endpoint
 from mm_tui.providers.failures import Failure
 from mm_tui.values.errors import ModelError, UsageError
-
-if TYPE_CHECKING:
-    from mm_tui.providers.transport import Transport
+lazy from mm_tui.providers.transport import Transport
 
 SUGGESTED_MODEL = "unsloth/Qwen3.5-9B-GGUF:Q4_K_M"
 _SUGGESTED_BYTES = 5_700_000_000
@@ -86,8 +84,6 @@ class _File(Struct):
 
 async def download(wanted: Download, on_progress: Callable[[int, int], None]) -> Path:
     """Reports the bytes done and the total. Goes on where an earlier try stopped. Raises `ModelError`."""
-    from mm_tui.providers.transport import Transport
-
     url = (os.environ.get("HF_ENDPOINT") or "https://huggingface.co").rstrip("/")
     transport = Transport(Endpoint("local", url, "HF_TOKEN", title="the model hub"), is_hub=True)
     try:
@@ -115,7 +111,7 @@ async def download(wanted: Download, on_progress: Callable[[int, int], None]) ->
         await transport.aclose()
 
 
-async def _listing(transport: "Transport", hub: str, repository: str) -> list[_File]:
+async def _listing(transport: Transport, hub: str, repository: str) -> list[_File]:
     files: list[_File] = []
     url = f"{hub}/api/models/{repository}/tree/main?recursive=true"
     for _ in range(_MAX_PAGES):
@@ -143,9 +139,7 @@ def _chosen(wanted: Download, listed: list[_File]) -> list[_File]:
     raise ModelError(f"{wanted.repository} has no {wanted.quantization} — put one of these after the colon: {others}")
 
 
-async def _fetch(transport: "Transport", url: str, file: _File, target: Path, report: Callable[[int], None]) -> None:
-    from hashlib import file_digest
-
+async def _fetch(transport: Transport, url: str, file: _File, target: Path, report: Callable[[int], None]) -> None:
     partial = target.with_suffix(".part")
     with partial.open("a+b") as content:
         try:

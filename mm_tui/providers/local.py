@@ -22,6 +22,7 @@ from mm_tui.values.errors import ModelError, UsageError
 from mm_tui.values.events import Emit, Notice, ignore
 from mm_tui.values.messages import Reply
 from mm_tui.workspace.processes import Children
+lazy from mm_tui.providers.transport import Transport
 
 _USUAL_CONTEXT = 32_768  # left alone, the server takes all that the model was trained on, which may not fit in memory
 _LOAD_SECONDS = 600
@@ -131,8 +132,6 @@ def _free_port() -> int:
 
 
 async def _becomes_ready(process: asyncio.subprocess.Process, endpoint: Endpoint) -> bool:
-    from mm_tui.providers.transport import Transport
-
     with suppress(TimeoutError):
         async with aclosing(Transport(endpoint)) as transport, asyncio.timeout(_LOAD_SECONDS):
             while process.returncode is None:

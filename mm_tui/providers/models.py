@@ -8,6 +8,7 @@ from mm_tui.providers.endpoint import configured_endpoint, key_variables
 from mm_tui.providers.served import ServedModel
 from mm_tui.providers.trace import Tracer
 from mm_tui.workspace.processes import Children
+lazy from mm_tui.providers.local import LocalModel
 
 __all__ = ["key_variables", "open_model"]
 
@@ -20,7 +21,5 @@ def open_model(config: Config, project: Path, children: Children) -> Model | Non
     if config.trace.enabled:  # the children's are also those of agent files that were overruled
         tracer = Tracer(project, key_variables(config) | children.hidden_variables | set(config.pass_env))
     if config.provider == "local":
-        from mm_tui.providers.local import LocalModel
-
         return LocalModel(config, project, children, tracer)
     return ServedModel(configured_endpoint(config), config, tracer)

@@ -1,7 +1,7 @@
 """Asks a server which models it has, and what is in force for one of them."""
 
 import re
-from typing import TYPE_CHECKING, Any
+from typing import Any
 from urllib.parse import quote
 
 from msgspec import Struct
@@ -11,9 +11,7 @@ from mm_tui.providers.endpoint import Endpoint
 from mm_tui.providers.failures import Failure
 from mm_tui.providers.wire_json import dig
 from mm_tui.values.words import printable
-
-if TYPE_CHECKING:
-    from mm_tui.providers.transport import Transport
+lazy from mm_tui.providers.transport import Transport
 
 # Where lists of models give the context size: vLLM, OpenRouter, Mistral, llama.cpp, Docker, Groq.
 _SIZE_FIELDS = [
@@ -35,7 +33,7 @@ class Facts(Struct, frozen=True):
 class Prober:
     """Raises `ModelError` if the server is down or refuses the key. A page that it lacks tells nothing."""
 
-    def __init__(self, transport: "Transport", endpoint: Endpoint) -> None:
+    def __init__(self, transport: Transport, endpoint: Endpoint) -> None:
         self._transport, self._endpoint = transport, endpoint
 
     async def model_names(self) -> list[str]:
@@ -60,7 +58,7 @@ class Prober:
                 return await self._ollama(model)
             case "lmstudio":  # `max_context_length` is the model's limit, not the size that it was loaded with
                 models = _items(await self._page(f"{endpoint.root}/api/v1/models"), "models")
-                loaded = [one for entry in models for one in _items(entry, "loaded_instances")]
+                loaded = [*_items(entry, "loaded_instances") for entry in models]
                 return Facts(_size(dig(_named(loaded, "id", model), "config", "context_length")))
             case "dmr":
                 engines = endpoint.url.partition("/engines")[0] + "/engines"

@@ -13,7 +13,7 @@ from mm_tui.values.messages import Image, Reply, StopReason, ToolMessage, ToolSp
 ROUTE = "/responses"
 HISTORY_FIELD = "input"
 
-_STOP_REASONS: dict[str, StopReason] = {"max_output_tokens": "max_tokens", "content_filter": "refusal"}
+_STOP_REASONS: frozendict[str, StopReason] = frozendict(max_output_tokens="max_tokens", content_filter="refusal")
 _USED_EVENTS = {"error"} | {
     f"response.{name}" for name in ("failed", "completed", "incomplete", "output_item.done", "output_text.delta")
 }

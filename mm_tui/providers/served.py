@@ -4,7 +4,6 @@ import asyncio
 import os
 from contextlib import suppress
 from functools import cached_property
-from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
@@ -22,9 +21,7 @@ from mm_tui.values.errors import ModelError
 from mm_tui.values.events import Emit, Notice
 from mm_tui.values.messages import Reply, ToolCall
 from mm_tui.values.words import encodable
-
-if TYPE_CHECKING:
-    from mm_tui.providers.transport import Transport
+lazy from mm_tui.providers.transport import Transport
 
 _CRAMPED_CONTEXT = 8192
 _EMPTY_REPLY_TOKENS = 4
@@ -45,9 +42,7 @@ class ServedModel:
         self._call_ids: set[str] = set()
 
     @cached_property
-    def _transport(self) -> "Transport":
-        from mm_tui.providers.transport import Transport
-
+    def _transport(self) -> Transport:
         return Transport(self._endpoint)
 
     @cached_property

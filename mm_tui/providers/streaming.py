@@ -1,16 +1,13 @@
 """One request: reads its events into a draft, and shows the draft as it grows."""
 
 import asyncio
-from typing import TYPE_CHECKING
 
 from mm_tui.providers import failures
 from mm_tui.providers.draft import Draft
 from mm_tui.providers.endpoint import Endpoint
 from mm_tui.providers.wire import Abandoned, StreamedError, Wire
 from mm_tui.values.events import Emit, Notice, TextDelta, ThoughtDelta
-
-if TYPE_CHECKING:
-    from mm_tui.providers.transport import Transport
+lazy from mm_tui.providers.transport import Transport
 
 MAX_CHARACTERS = 8_000_000
 MAX_CALLS = 1000
@@ -19,7 +16,7 @@ _IDLE_SECONDS = 3600  # keep-alive events hold a connection open, however stuck 
 _LINGER_SECONDS = 2
 
 
-async def stream(transport: "Transport", endpoint: Endpoint, wire: Wire, body: bytes, draft: Draft, emit: Emit) -> None:
+async def stream(transport: Transport, endpoint: Endpoint, wire: Wire, body: bytes, draft: Draft, emit: Emit) -> None:
     """Returns only if the server said that the reply is over."""
     reader, last_event, size = wire.Reader(draft), "", 0
     clock, is_lingering = asyncio.get_running_loop().time, False
@@ -34,7 +31,7 @@ async def stream(transport: "Transport", endpoint: Endpoint, wire: Wire, body: b
             raise failures.refused(endpoint, 200, event, {}) from None
         except Abandoned as stop:
             raise failures.abandoned(endpoint, str(stop)) from None
-        except (ValueError, RecursionError):
+        except ValueError, RecursionError:
             raise failures.nonsense(endpoint, event) from None
 
     async def show() -> None:

@@ -8,7 +8,7 @@ from typing import Any
 from mm_tui.providers.wire_json import dig, dumps, parsed
 from mm_tui.values.messages import ToolCall, ToolSpec
 
-TAGS = {"<tool_call>": "</tool_call>", "[TOOL_REQUEST]": "[END_TOOL_REQUEST]"}
+TAGS = frozendict({"<tool_call>": "</tool_call>", "[TOOL_REQUEST]": "[END_TOOL_REQUEST]"})
 BARE_OPENINGS = tuple(
     fence + bracket + key
     for fence in ("", "```", "```json")
@@ -51,7 +51,7 @@ def calls_in(text: str, tools: Sequence[ToolSpec]) -> list[ToolCall]:
         if text.startswith(tuple(TAGS)):
             return _tagged(text, tools)
         calls = _from_json(json.loads(re.sub(r"\A```(?:json)?|```\Z", "", text), strict=False))
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         return []
     # Without a tag, only a tool's name tells a call from any other JSON.
     return calls if {call.name for call in calls} <= {tool.name for tool in tools} else []

@@ -25,12 +25,14 @@ MAX_EVENT_BYTES = 10_000_000
 MAX_STREAM_BYTES = 250_000_000
 _MAX_ERROR_BYTES = 1_000_000
 _ANTHROPIC_VERSION = "2026-10-21"
-_HEADERS = {
-    "user-agent": f"mm/{VERSION}",
-    "content-type": "application/json",
-    "accept": "*/*",
-    "accept-encoding": "identity",
-}
+_HEADERS = frozendict(
+    {
+        "user-agent": f"mm/{VERSION}",
+        "content-type": "application/json",
+        "accept": "*/*",
+        "accept-encoding": "identity",
+    }
+)
 _DOWNLOAD_PIECE = 1 << 20
 _QUESTION_SECONDS = 5
 _ERROR_SECONDS = 3
@@ -85,7 +87,7 @@ class Transport:
             raise failures.unreachable(self._endpoint, f"no answer in {self._patience} s") from None
         try:
             return json.loads(body), response.links.get("next", {}).get("url", "")
-        except (ValueError, RecursionError):
+        except ValueError, RecursionError:
             raise failures.nonsense(self._endpoint, body) from None
 
     async def download(self, url: str, file: BinaryIO, size: int, on_progress: Callable[[int], None]) -> None:

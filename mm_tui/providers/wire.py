@@ -1,14 +1,12 @@
 """What a wire protocol has to provide."""
 
 from collections.abc import Callable, Container, Sequence
-from typing import Protocol, TypeVar
+from typing import Protocol
 
 from mm_tui.providers.draft import Draft
 from mm_tui.providers.presets import Preset
 from mm_tui.providers.wire_json import Json, decoded, dig, parsed
 from mm_tui.values.messages import Image, Reply, ToolMessage, ToolSpec
-
-_Event = TypeVar("_Event")
 
 
 class StreamedError(Exception):
@@ -38,7 +36,7 @@ class Wire(Protocol):
     def results(self, messages: Sequence[ToolMessage]) -> list[Json]: ...
 
     @property
-    def Reader(self) -> Callable[[Draft], "EventReader"]: ...
+    def Reader(self) -> Callable[[Draft], EventReader]: ...
 
 
 class EventReader(Protocol):
@@ -46,7 +44,7 @@ class EventReader(Protocol):
         """Raises `StreamedError`, `Abandoned`, or `ValueError` for an event that makes no sense."""
 
 
-def event_of(data: str, shape: type[_Event], used: Container[str]) -> _Event | None:
+def event_of[Event](data: str, shape: type[Event], used: Container[str]) -> Event | None:
     """None for an event of another type than the `used` ones that does not fit: protocols gain new ones."""
     if data == "[DONE]":  # from a gateway
         return None

@@ -1,14 +1,13 @@
 """JSON to and from the wire. msgspec raises on a lone surrogate, so the standard module does what is not hot."""
 
 import json
-from typing import Any, TypeVar
+from typing import Any
 
 import msgspec
 
 from mm_tui.values.words import encodable
 
-Json = dict[str, Any]
-_Shape = TypeVar("_Shape")
+type Json = dict[str, Any]
 
 _MAX_DEPTH = 100
 _encode = json.JSONEncoder(ensure_ascii=False, allow_nan=False, separators=(",", ":")).encode
@@ -18,7 +17,7 @@ def dumps(value: object) -> str:
     return encodable(_encode(value))
 
 
-def decoded(text: str, shape: type[_Shape]) -> _Shape:
+def decoded[Shape](text: str, shape: type[Shape]) -> Shape:
     """Raises `ValueError`."""
     try:
         return msgspec.json.decode(text, type=shape)
@@ -30,7 +29,7 @@ def storable(value: Any) -> Any:
     """The value without lone surrogates. None if it holds NaN or is so deep that encoding it later might fail."""
     try:
         text = dumps(value)
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         return None
     return None if text.count("[") + text.count("{") > _MAX_DEPTH and _is_too_deep(value) else json.loads(text)
 
@@ -39,7 +38,7 @@ def _is_too_deep(value: Any) -> bool:
     level = [value]
     for _ in range(_MAX_DEPTH):
         nested = (item.values() if isinstance(item, dict) else item for item in level if isinstance(item, dict | list))
-        level = [inner for items in nested for inner in items]
+        level = [*items for items in nested]
     return bool(level)
 
 
@@ -47,7 +46,7 @@ def parsed(text: str) -> Any:
     """None if the text is not JSON."""
     try:
         return storable(json.loads(text, strict=False))
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         return None
 
 
@@ -56,6 +55,6 @@ def dig(value: Any, *keys: str | int) -> Any:
     try:
         for key in keys:
             value = value[key]
-    except (LookupError, TypeError):
+    except LookupError, TypeError:
         return None
     return value

@@ -39,7 +39,7 @@ class Keyboard:
         if not self._edits:
             return
         try:
-            import readline
+            import readline  # noqa: PLC0415 (loading it changes how input() reads)
         except ImportError:  # Python can be built without it
             return
 
@@ -94,7 +94,7 @@ class Keyboard:
             with suppress(OSError):  # the terminal may be gone
                 print("^C", flush=True)
             return INTERRUPT
-        except (EOFError, OSError):
+        except EOFError, OSError:
             return None
         except UnicodeError:
             print("[error: that line is not text in this terminal's encoding]")

@@ -6,7 +6,7 @@ import os
 import sys
 from collections.abc import Coroutine
 from contextlib import suppress
-from typing import Any, TypeVar
+from typing import Any
 
 from mm_tui.api import commands, trusting, wording
 from mm_tui.api.agent import Agent
@@ -21,7 +21,6 @@ from mm_tui.values import events
 from mm_tui.values.errors import MmError, ModelError, UsageError
 from mm_tui.values.statuses import FAILED, INTERRUPTED
 
-T = TypeVar("T")
 TURNS_SHOWN_AGAIN = 3
 _OWN_COMMANDS = ("help", "quit")
 _KEYS = """\
@@ -139,7 +138,7 @@ class LineMode(Dialogue):
         else:
             raise MmError(f"/{command.name} belongs to the window; /help lists the commands of line mode")
 
-    async def _interruptibly(self, work: Coroutine[None, None, T], if_interrupted: T) -> T:
+    async def _interruptibly[T](self, work: Coroutine[None, None, T], if_interrupted: T) -> T:
         activity = self._activity = asyncio.create_task(work)
         try:
             await asyncio.wait([activity])

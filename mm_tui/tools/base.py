@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Awaitable, Callable, Mapping, Sequence
-from typing import Any, ClassVar, Generic, TypeVar
+from typing import Any, ClassVar
 
 from msgspec import Struct, field, inspect
 
@@ -13,9 +13,9 @@ from mm_tui.values.results import ToolKind, ToolResult
 from mm_tui.workspace.workspace import Workspace
 
 MAX_RESULT_BYTES = 50_000
-Progress = Callable[[str], Awaitable[None]]
+type Progress = Callable[[str], Awaitable[None]]
 """Takes the output of a running call."""
-Staged = Mapping[str, str | None]
+type Staged = Mapping[str, str | None]
 """Files as the earlier edits of the same reply leave them."""
 
 
@@ -23,14 +23,11 @@ class Arguments(Struct, frozen=True, kw_only=True):
     pass
 
 
-A = TypeVar("A")
-
-
 class Action(Struct, frozen=True):
     """A plan to read or to run something. It may lead on to a change, which needs its own permission."""
 
     kind: ToolKind
-    run: Callable[[Progress], Awaitable["ToolResult | Proposal"]]
+    run: Callable[[Progress], Awaitable[ToolResult | Proposal]]
     command: str = ""
     """The shell command, for the rules to judge."""
     detail: str = ""
@@ -72,7 +69,7 @@ class Context(Struct):
         return staged[path] if path in staged else await self.workspace.files.read(path)
 
 
-class Tool(ABC, Generic[A]):
+class Tool[A](ABC):
     name: str
     description: str
     arguments: type[A]

@@ -27,13 +27,13 @@ _SPILLS_KEPT = 20
 _SHOWN_BYTES = 30_000
 _LIVE_BYTES = 8_000
 _LIVE_INTERVAL = 0.1
-_NOT_INTERACTIVE = {
-    "PAGER": "cat",
-    "GIT_PAGER": "cat",
-    "GIT_TERMINAL_PROMPT": "0",
-    "GIT_EDITOR": "true",
-    "TERM": "dumb",
-}
+_NOT_INTERACTIVE = frozendict(
+    PAGER="cat",
+    GIT_PAGER="cat",
+    GIT_TERMINAL_PROMPT="0",
+    GIT_EDITOR="true",
+    TERM="dumb",
+)
 
 
 class BashArguments(Arguments, frozen=True):
@@ -44,7 +44,7 @@ class BashArguments(Arguments, frozen=True):
 class _Output:
     """Keeps the head and the tail in memory, and what is longer than both in a file."""
 
-    def __init__(self, shown: int, folder: "_SpillFolder") -> None:
+    def __init__(self, shown: int, folder: _SpillFolder) -> None:
         self._shown, self._folder = shown, folder
         self._head, self._tail, self._fresh = b"", b"", b""
         self._decoder = codecs.getincrementaldecoder("utf-8")("replace")

@@ -2,6 +2,7 @@
 
 import re
 from itertools import islice
+lazy from difflib import get_close_matches
 
 from mm_tui.tools.base import Arguments, Proposal, Staged, Tool
 from mm_tui.tools.read_file import missing
@@ -11,6 +12,7 @@ from mm_tui.values.results import ToolKind
 from mm_tui.values.words import encodable, shorten
 from mm_tui.workspace.retyping import retyped
 from mm_tui.workspace.text import Text, usual_ending
+lazy from mm_tui.lsp.definitions import lines_of
 
 MAX_PLACES = 10_000
 _PLACES_SHOWN = 5
@@ -62,8 +64,6 @@ class EditFile(Tool[EditArguments]):
         return Proposal(ChangeSet(f"edit {path}", (FileChange(path, before, after),)), summary)
 
     async def _definition(self, path: str, before: str, arguments: EditArguments, staged: Staged) -> tuple[int, int]:
-        from mm_tui.lsp.definitions import lines_of
-
         texts = {name: text for name, text in staged.items() if text is not None} | {path: before}
         _, first, last = await lines_of(self.context.pool, arguments.symbol, path, texts, to_replace=True)
         text = Text(before)
@@ -97,8 +97,6 @@ def _matches(path: str, before: str, arguments: EditArguments) -> list[tuple[int
 
 
 def _nearest(text: Text, wanted: list[str]) -> str:
-    from difflib import get_close_matches
-
     offset, longest = max(enumerate(line.strip()[:200] for line in wanted), key=lambda pair: len(pair[1]))
     numbers: dict[str, int] = {}
     for number in range(min(len(text.line_starts), 20_000)):

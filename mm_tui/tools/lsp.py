@@ -9,6 +9,8 @@ from msgspec import Meta
 from mm_tui.lsp.catalogue import extension
 from mm_tui.tools.base import Action, Arguments, Proposal, Staged, Tool
 from mm_tui.values.results import ToolKind
+lazy from mm_tui.tools.lsp_changes import propose
+lazy from mm_tui.tools.lsp_queries import answer
 
 LspAction = Literal[
     "definition",
@@ -24,18 +26,20 @@ LspAction = Literal[
     "code_actions",
 ]
 Number = Annotated[int, Meta(ge=1)]
-_OTHER_NAMES = {
-    other: action
-    for action, others in {
-        "definition": "declaration",
-        "references": "usages uses refs",
-        "hover": "signature type docs doc docstring documentation",
-        "symbols": "outline functions classes methods members",
-        "diagnostics": "errors check problems warnings lint type_check typecheck",
-        "implementation": "implementations",
-    }.items()
-    for other in others.split()
-}
+_OTHER_NAMES = frozendict(
+    {
+        other: action
+        for action, others in {
+            "definition": "declaration",
+            "references": "usages uses refs",
+            "hover": "signature type docs doc docstring documentation",
+            "symbols": "outline functions classes methods members",
+            "diagnostics": "errors check problems warnings lint type_check typecheck",
+            "implementation": "implementations",
+        }.items()
+        for other in others.split()
+    }
+)
 
 
 def action_named(word: str) -> str:
@@ -110,9 +114,6 @@ class Lsp(Tool[LspArguments]):
 
     async def prepare(self, arguments: LspArguments, staged: Staged) -> Action | Proposal:
         # Loaded here, so that a launch does not wait for them.
-        from mm_tui.tools.lsp_changes import propose
-        from mm_tui.tools.lsp_queries import answer
-
         if arguments.changes_files:
             return await propose(self.context, arguments)
         return Action("read", lambda progress: answer(self.context, arguments))

@@ -22,7 +22,7 @@ from mm_tui.workspace.project import is_outside, is_secret
 
 MAX_PROJECT_FILES = 3000
 MAX_ANSWERED_SYMBOLS = 5
-_NOUNS = {"references": "reference", "callers": "call", "callees": "callee", "implementation": "implementation"}
+_NOUNS = frozendict(references="reference", callers="call", callees="callee", implementation="implementation")
 
 
 async def answer(context: Context, arguments: LspArguments) -> ToolResult:
@@ -180,7 +180,7 @@ class Query:
             )
         if not paths:
             unchecked.append(f"{subject} has no file that a language server covers")
-        problems = sorted((p for some in found.values() for p in some), key=lambda p: (p.severity, p.location))
+        problems = sorted((*some for some in found.values()), key=lambda p: (p.severity, p.location))
         lines = self._page([(problem.location.path, problem_line(problem)) for problem in problems])
         if not (problems or unchecked or inquiry.doubts):
             lines = [f"no diagnostics: {subject} is clean"]

@@ -4,7 +4,7 @@ import asyncio
 import re
 from collections.abc import Awaitable, Callable, Mapping
 from importlib import import_module
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any
 
 from msgspec.structs import replace
 
@@ -14,14 +14,11 @@ from mm_tui.tools.mcp_schemas import field_names, fitting_name
 from mm_tui.values.errors import ToolError
 from mm_tui.values.messages import ToolSpec
 from mm_tui.values.results import ToolKind, ToolResult
-
-if TYPE_CHECKING:
-    from mm_tui.tools.mcp_connection import Connection
+lazy from mm_tui.tools.mcp_connection import Connection
 
 FIRST_WAIT = 10.0
 LATER_WAIT = 2.0
 _VARIABLE = re.compile(r"(\$?)\$\{(\w+)\}")
-T = TypeVar("T")
 
 
 def literally(value: str) -> str:
@@ -41,7 +38,7 @@ class McpServer:
         """Until its outcome is taken."""
         self.list_if_outdated()
 
-    def list_if_outdated(self, *, retry: bool = False) -> "asyncio.Task[None] | None":
+    def list_if_outdated(self, *, retry: bool = False) -> asyncio.Task[None] | None:
         if self.listing or not (self._is_outdated or (retry and self._may_come_up)):
             return None
         self._is_outdated = self._may_come_up = False
@@ -66,7 +63,7 @@ class McpServer:
                 await self._disconnect()
             raise
 
-    async def _ask(self, question: "Callable[[Connection], Awaitable[T]]") -> T:
+    async def _ask[T](self, question: Callable[[Connection], Awaitable[T]]) -> T:
         async with self._one_at_a_time:
             connection = await self._connected()
             try:
@@ -76,15 +73,15 @@ class McpServer:
                     raise
             return await question(await self._connected())
 
-    async def _connected(self) -> "Connection":
+    async def _connected(self) -> Connection:
         if self._connection and await self._connection.is_usable():
             return self._connection
         # The SDK takes half a second to load, and typing must not wait for that.
-        module = await asyncio.to_thread(import_module, "mm_tui.tools.mcp_connection")
+        await asyncio.to_thread(import_module, "mm_tui.tools.mcp_connection")
         await self._disconnect()
         config = self._config
         config = replace(config, env=self._expanded(config.env), headers=self._expanded(config.headers))
-        connection: Connection = module.Connection(self.title, config, self._workspace, self._note_change)
+        connection = Connection(self.title, config, self._workspace, self._note_change)
         self._connection = connection
         if self.tools:  # it may be another version of the server
             self._note_change()

@@ -5,7 +5,7 @@ import json
 import logging
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
-from typing import Any, TypeVar
+from typing import Any
 
 import anyio
 from mcp import Client, ConnectionClosedError, MCPError, types
@@ -29,7 +29,6 @@ MAX_SCHEMA_CHARACTERS = 2_000_000
 _LONGEST_DESCRIPTION = 2000
 _SECONDS_FOR_A_SIGN_OF_LIFE = 5
 _GOODBYE_SECONDS = 3
-T = TypeVar("T")
 
 # With no handler, the SDK's tracebacks would go to the terminal that the window draws on.
 for _logger in ("mcp", "client"):
@@ -93,7 +92,7 @@ class Connection:
                 return list(tools.values())
             cursors.append(page.next_cursor)
 
-    async def _ask(self, question: Callable[[Client], Awaitable[T]], seconds: float) -> T:
+    async def _ask[T](self, question: Callable[[Client], Awaitable[T]], seconds: float) -> T:
         try:
             async with asyncio.timeout(seconds):
                 either: list[asyncio.Future[Any]] = [self._client, self._life]

@@ -6,7 +6,7 @@ from typing import Any
 from urllib.parse import unquote
 from zlib import crc32
 
-Json = dict[str, Any]
+type Json = dict[str, Any]
 _LONGEST_NAME = 64
 _CHOICES = ("anyOf", "oneOf")
 _NOT_AT_THE_TOP = (*_CHOICES, "allOf", "enum", "not", "$ref", "$schema")
@@ -94,6 +94,6 @@ def _target(reference: object, root: Json) -> object:
     for step in unquote(reference).split("/")[1:]:
         try:
             found = found[int(step) if isinstance(found, list) else step.replace("~1", "/").replace("~0", "~")]
-        except (LookupError, TypeError, ValueError):
+        except LookupError, TypeError, ValueError:
             return None
     return found

@@ -7,7 +7,7 @@ from mm_tui.tools.base import Action, Arguments, Context, Progress, Staged, Tool
 from mm_tui.values.errors import ToolError
 from mm_tui.values.results import ToolKind, ToolResult
 
-Delegate = Callable[[str, str, Progress], Awaitable[ToolResult]]
+type Delegate = Callable[[str, str, Progress], Awaitable[ToolResult]]
 """Runs the agent of that name on a task."""
 
 

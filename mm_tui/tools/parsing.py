@@ -12,7 +12,7 @@ from mm_tui.values.errors import ToolError
 from mm_tui.values.messages import ToolCall
 from mm_tui.values.words import did_you_mean, shorten
 
-_FOR_EVERY_TOOL = {"file": "path", "file_path": "path", "file_name": "path"}
+_FOR_EVERY_TOOL = frozendict(file="path", file_path="path", file_name="path")
 
 
 def find_tool(call: ToolCall, tools: Mapping[str, Tool[Any]]) -> tuple[Tool[Any], dict[str, Any]]:

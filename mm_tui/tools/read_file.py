@@ -12,6 +12,7 @@ from mm_tui.values.results import Excerpt, ToolKind, ToolResult
 from mm_tui.values.words import did_you_mean
 from mm_tui.workspace.project import Project, instructions_in, is_outside
 from mm_tui.workspace.text import BOM, split_lines
+lazy from mm_tui.lsp.definitions import lines_of
 
 MAX_LINES = 2000
 MAX_LINE_LENGTH = 2000
@@ -72,8 +73,6 @@ class ReadFile(Tool[ReadArguments]):
         path = self.project.path_of(arguments.path)
         first, limit = max(1, arguments.offset), arguments.limit or MAX_LINES
         if arguments.symbol:
-            from mm_tui.lsp.definitions import lines_of
-
             path, first, last = await lines_of(self.context.pool, arguments.symbol, arguments.path and path, {})
             if not (arguments.path or self.context.may_read(path)):
                 raise ToolError(f"{arguments.symbol} is defined in {path}; give that as path")

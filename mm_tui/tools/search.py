@@ -7,6 +7,8 @@ from collections.abc import Callable
 from contextlib import aclosing
 from typing import Any
 
+lazy from pathspec import PathSpec
+
 from mm_tui.tools.base import Action, Arguments, Staged, Tool, fitting
 from mm_tui.tools.read_file import missing
 from mm_tui.tools.reports import partial_lines, widened_from
@@ -16,6 +18,7 @@ from mm_tui.values.results import Places, ToolKind, ToolResult
 from mm_tui.values.words import shorten
 from mm_tui.workspace.index import MAX_FILES, FileIndex
 from mm_tui.workspace.project import is_outside, is_secret
+lazy from mm_tui.workspace.searching import matching_lines
 
 MAX_MATCHES = 1000
 TIMEOUT = 30
@@ -107,8 +110,6 @@ class Search(Tool[SearchArguments]):
         return is_outside(path) and not is_secret(path) and not self.context.denied(path)
 
     async def _matches(self, pattern: str, files: list[str], named: str, partial: list[str]) -> list[Location]:
-        from mm_tui.workspace.searching import matching_lines
-
         # Only a pattern that cannot run away is run here again, for the column.
         search = re.compile(re.escape(pattern) if re.search(r"[*+{|?]", pattern) else pattern).search
         found: list[Location] = []
@@ -131,8 +132,6 @@ class Search(Tool[SearchArguments]):
 
 def _glob(glob: str) -> Callable[[str, str], bool]:
     """Whether a path fits, taken from the project or from the folder that is searched. `!` in front inverts it."""
-    from pathspec import PathSpec
-
     choice = re.search(r"\{([^{}]*)\}", glob)
     globs = [glob.replace(choice[0], option) for option in choice[1].split(",")] if choice else [glob]
     try:

@@ -45,7 +45,7 @@ class FileChange(Struct, frozen=True, omit_defaults=True):
     def has_effect(self) -> bool:
         return self.before != self.after or self.moved_to is not None
 
-    def inverse(self) -> "FileChange":
+    def inverse(self) -> FileChange:
         return FileChange(self.final_path, self.after, self.before, self.path if self.moved_to else None)
 
 
@@ -64,7 +64,7 @@ class ChangeSet(Struct, frozen=True, omit_defaults=True):
     def paths(self) -> list[str]:
         return list(dict.fromkeys(path for file in self.changed for path in (file.path, file.final_path)))
 
-    def inverse(self, title: str) -> "ChangeSet":
+    def inverse(self, title: str) -> ChangeSet:
         return ChangeSet(title, tuple(file.inverse() for file in self.changed))
 
 
@@ -73,7 +73,7 @@ def combined(title: str, changes: Iterable[ChangeSet]) -> ChangeSet:
     before: dict[str, str | None] = {}
     after: dict[str, str | None] = {}
     origins: dict[str, str] = {}
-    for file in (file for change in changes for file in change.changed):
+    for file in (*change.changed for change in changes):
         before.setdefault(file.path, file.before)
         before.setdefault(file.final_path, None)
         after |= {file.path: None, file.final_path: file.after}

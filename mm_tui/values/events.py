@@ -106,7 +106,7 @@ Event = (
     | Notice
     | TurnEnded
 )
-Emit = Callable[[Event], Awaitable[None]]
+type Emit = Callable[[Event], Awaitable[None]]
 
 
 async def ignore(event: Event) -> None:

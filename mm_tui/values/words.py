@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Sequence
+lazy from difflib import get_close_matches
 
 REDACTED = "[redacted key]"
 _SHORTEST_KEY = 8  # local servers take placeholders such as "x" or "ollama", which are words too
@@ -54,8 +55,6 @@ def fenced(text: str, language: str = "") -> str:
 
 def nearest(word: str, known: Iterable[str], limit: int = 1) -> list[str]:
     """The known words that `word` is most likely a slip for."""
-    from difflib import get_close_matches
-
     spellings: dict[str, list[str]] = {}
     for candidate in known:
         spellings.setdefault(candidate.lower(), []).append(candidate)

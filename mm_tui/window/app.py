@@ -11,8 +11,9 @@ import time
 import traceback
 from collections.abc import Callable, Coroutine, Iterator
 from contextlib import contextmanager, suppress
+from importlib import import_module
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from textual import events
 from textual.app import App
@@ -31,9 +32,9 @@ from mm_tui.window.keys import Keymap
 from mm_tui.window.main import Main
 from mm_tui.window.surface import Surface
 from mm_tui.window.view import View
-
-if TYPE_CHECKING:
-    from mm_tui.api.agent import Agent
+lazy from mm_tui.api.agent import Agent
+lazy from mm_tui.api.wording import how_to_resume
+lazy from mm_tui.window.session import Session
 
 _MODIFIERS = ("_shift", "_control", "_alt", "_super", "_hyper", "_meta", "_lock")
 _LATE_SIGNAL_SECONDS = 1  # mm may hear of a Ctrl+C after the editor has died of it
@@ -66,7 +67,7 @@ class Window(App[None], inherit_bindings=False):
         return self.main
 
     def on_load(self) -> None:
-        # From Python 3.12, Textual has a task begin inside `create_task`. The core counts on it beginning later.
+        # Textual has a task begin inside `create_task`. The core counts on it beginning later.
         asyncio.get_running_loop().set_task_factory(None)
 
     def on_ready(self) -> None:
@@ -74,10 +75,8 @@ class Window(App[None], inherit_bindings=False):
         self.spawn(self._load())
 
     async def _load(self) -> None:
-        def load_agent() -> "Agent":
-            import mm_tui.window.session  # noqa: F401 (off the event loop, so that keys echo meanwhile)
-            from mm_tui.api.agent import Agent
-
+        def load_agent() -> Agent:
+            import_module("mm_tui.window.session")  # off the event loop, so that keys echo meanwhile
             return Agent(self.settings, resume=self._resume)
 
         try:
@@ -85,8 +84,6 @@ class Window(App[None], inherit_bindings=False):
         except MmError as error:
             self.failure = error
             return self.exit()
-        from mm_tui.window.session import Session
-
         main = self.main
         session = main.session = main.prompt.completion.session = Session(main, agent)
         session.refresh()
@@ -155,7 +152,7 @@ class Window(App[None], inherit_bindings=False):
 
     # Services for all screens
 
-    def spawn(self, work: Coroutine[None, None, object]) -> "asyncio.Task[None]":
+    def spawn(self, work: Coroutine[None, None, object]) -> asyncio.Task[None]:
         """Run in the background. A failure is shown in the conversation."""
 
         async def guarded() -> None:
@@ -209,7 +206,7 @@ class Window(App[None], inherit_bindings=False):
 
     def use_theme(self, theme: themes.Theme) -> None:
         self.colours = theme
-        for view in (view for screen in self.screen_stack for view in screen.query(View)):
+        for view in (*screen.query(View) for screen in self.screen_stack):
             view.restyle()
 
     def copy(self, text: str) -> None:
@@ -270,8 +267,6 @@ def run_window(settings: Settings, reload: Callable[[], Settings], resume: str |
 
     asyncio.run(run())
     if window.resumable:
-        from mm_tui.api.wording import how_to_resume
-
         print(how_to_resume(window.resumable, sys.argv[1:]))
     if window.failure:
         raise window.failure

@@ -3,7 +3,6 @@
 import asyncio
 import time
 from collections.abc import Callable
-from typing import TYPE_CHECKING
 
 from mm_tui.agent.permissions import Decision, Question
 from mm_tui.window.cards import Card
@@ -11,24 +10,23 @@ from mm_tui.window.entries import Asking
 from mm_tui.window.menu import Picker
 from mm_tui.window.rows import paragraphs
 from mm_tui.window.surface import Pager
-
-if TYPE_CHECKING:
-    from mm_tui.window.main import Main
+lazy from mm_tui.window.main import Main
+lazy from mm_tui.window.review import Review, with_errors
 
 QUIET_SECONDS = 1.0
 _TIME_TO_NOTICE = 0.3
 _ROOM_FOR_ALL_KEYS = 10
-_DECISIONS = {
-    "allow": Decision(True),
-    "allow_command": Decision(True, "command"),
-    "save_command": Decision(True, "saved"),
-    "deny": Decision(False),
-    "refuse": Decision(False, "tool"),
-}
+_DECISIONS = frozendict(
+    allow=Decision(True),
+    allow_command=Decision(True, "command"),
+    save_command=Decision(True, "saved"),
+    deny=Decision(False),
+    refuse=Decision(False, "tool"),
+)
 
 
 class Asker:
-    def __init__(self, main: "Main") -> None:
+    def __init__(self, main: Main) -> None:
         self._main = main
         self.entry: Asking | None = None
         """The one that waits for a key."""
@@ -120,8 +118,6 @@ class Asker:
             elif action == "allow_always":
                 decision = Decision(True, "edits" if question.change else "tool")
             elif action == "deny_errors" and card.verdict:
-                from mm_tui.window.review import with_errors
-
                 decision = with_errors(card.verdict)
             elif action == "deny_why":
                 reason = await main.pick(Picker("Deny, and tell the model why"))
@@ -132,8 +128,6 @@ class Asker:
                 return decision
 
     async def _review(self, card: Card, question: Question) -> Decision | None:
-        from mm_tui.window.review import Review
-
         if not question.change:
             await self._main.window.visit(Pager(question.tool, lambda width: paragraphs(question.title, "", width)))
             return None

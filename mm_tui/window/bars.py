@@ -3,17 +3,14 @@
 import time
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from mm_tui.values.code import ServerStatus
 from mm_tui.values.words import shorten
 from mm_tui.window.rows import BLANK, Row, Run, Runs, clean, flowed, paragraphs, spread, tail, truncated, width_of
+lazy from mm_tui.window.main import Main
 
-if TYPE_CHECKING:
-    from mm_tui.window.main import Main
-
-STATE_COLOURS = {"ready": "good", "failed": "bad", "stopped": "muted", "starting": "warning", "indexing": "warning"}
-_MODE_COLOURS = {"ask": "", "edits": "warning", "allow": "bad bold", "readonly": "accent"}
+STATE_COLOURS = frozendict(ready="good", failed="bad", stopped="muted", starting="warning", indexing="warning")
+_MODE_COLOURS = frozendict(ask="", edits="warning", allow="bad bold", readonly="accent")
 
 
 def _joined(parts: Sequence[Runs]) -> list[Run]:
@@ -26,7 +23,7 @@ def _server(status: ServerStatus, *, briefly: bool) -> Runs:
     return [(clean(f"{name} "), "muted"), (clean(status.state + detail), STATE_COLOURS[status.state])]
 
 
-def status_row(main: "Main", width: int) -> Row:
+def status_row(main: Main, width: int) -> Row:
     parts: list[Runs] = []
     if session := main.session:
         agent, model = session.agent, session.agent.model
@@ -61,7 +58,7 @@ def status_row(main: "Main", width: int) -> Row:
     return Row([*left, (" " * (width - width_of(left) - width_of(right)), ""), *right], "surface")
 
 
-def hint_rows(main: "Main", width: int) -> list[Row]:
+def hint_rows(main: Main, width: int) -> list[Row]:
     activity = _activity(main)
     room = width - width_of(activity) - 2 * bool(activity)
     rows = flowed(_hints(main), room)[: 2 if main.place == "pane" and not main.is_wide and not main.picker else 1]
@@ -72,7 +69,7 @@ def hint_rows(main: "Main", width: int) -> list[Row]:
     return [Row(spread(rows[0].runs, activity, width)), *rows[1:]]
 
 
-def _activity(main: "Main") -> Runs:
+def _activity(main: Main) -> Runs:
     session, hint = main.session, main.window.keymap.hint
     entry = session and session.asker.entry
     if entry and not main.is_at_prompt and not main.picker:
@@ -84,7 +81,7 @@ def _activity(main: "Main") -> Runs:
     return _joined(parts)
 
 
-def _hints(main: "Main") -> list[Runs]:
+def _hints(main: Main) -> list[Runs]:
     hint, session = main.window.keymap.hint, main.session
     if main.picker:
         return [hint("send", "choose" if main.picker.is_list else "done"), hint("stop", "cancel")]

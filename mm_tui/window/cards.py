@@ -18,7 +18,7 @@ from mm_tui.workspace.diff import unified
 _TAIL_BYTES = 8000
 _TAIL_LINES, _FAILED_TAIL_LINES = 4, 10
 _DIFF_ROWS, _UNFOLDED_DIFF_ROWS = 10, 2000
-_COLOURS = {"done": "muted", "failed": "bad", "denied": "warning", "cancelled": "warning"}
+_COLOURS = frozendict(done="muted", failed="bad", denied="warning", cancelled="warning")
 
 
 class Card(Asking):

@@ -4,14 +4,11 @@ import asyncio
 import re
 import time
 from collections.abc import Callable
-from typing import TYPE_CHECKING
 
 from mm_tui.window.draft import Draft
 from mm_tui.window.fuzzy import Finder
 from mm_tui.window.menu import Item, Menu
-
-if TYPE_CHECKING:
-    from mm_tui.window.session import Session
+lazy from mm_tui.window.session import Session
 
 _COMMAND = re.compile(r"/([\w-]*)")
 _PATH_ARGUMENT = re.compile(r"/(?:outline|diag|move) +(\S+)")
@@ -72,7 +69,7 @@ class Completion:
             if is_mention and len(match[1]) > 2 and match[1].isidentifier():
                 self._asking = session.spawn(self._add_symbols(session, match[1]))
 
-    def _list_files(self, session: "Session") -> None:
+    def _list_files(self, session: Session) -> None:
         def listed() -> tuple[list[str], Finder]:
             paths = session.agent.parts.workspace.index.listing().files
             return self._files if paths is self._files[0] else (paths, Finder(paths))
@@ -87,7 +84,7 @@ class Completion:
         if not self._listing and time.monotonic() - self._listed_at >= _LIST_FILES_EVERY:
             self._listing = session.spawn(refresh())
 
-    async def _add_symbols(self, session: "Session", query: str) -> None:
+    async def _add_symbols(self, session: Session, query: str) -> None:
         await asyncio.sleep(_PAUSE_BEFORE_SYMBOLS)
         symbols = [
             Item(

@@ -4,16 +4,13 @@ import asyncio
 import re
 import time
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING
 
 from mm_tui.api import wording
 from mm_tui.values import events
 from mm_tui.window.entries import Answer, Entry, Note, Said, Thought
 from mm_tui.window.rows import Row
 from mm_tui.window.view import View
-
-if TYPE_CHECKING:
-    from mm_tui.window.cards import Card
+lazy from mm_tui.window.cards import Card
 
 FRAME_SECONDS = 0.06
 _REST_AFTER_A_FRAME = 15  # times what it cost, so that a slow frame makes the next one later and never the keys
@@ -113,8 +110,6 @@ class Conversation(View):
                 stopped = "cancelled · " if event.stop_reason == "cancelled" else ""
                 self.entries.append(Note(stopped + wording.recap_line(event.recap)))
             case events.CallStarted():
-                from mm_tui.window.cards import Card
-
                 self.entries.append(card := Card(event))
                 self.cards[event.call.id] = card
                 self._unfinished.add(card)
@@ -122,7 +117,7 @@ class Conversation(View):
                 self._update_card(self.cards[event.call_id], event)
         self.repaint_soon()
 
-    def _update_card(self, card: "Card", event: events.Event) -> None:
+    def _update_card(self, card: Card, event: events.Event) -> None:
         match event:
             case events.CallProposed():
                 card.change, card.verdict = event.change, None

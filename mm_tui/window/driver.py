@@ -8,7 +8,7 @@ import signal
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from typing import TYPE_CHECKING, Any, TextIO, cast
+from typing import Any, TextIO, cast
 
 from textual import events
 from textual._xterm_parser import XTermParser
@@ -16,9 +16,7 @@ from textual.drivers.linux_driver import LinuxDriver
 from textual.message import Message
 
 from mm_tui.values.statuses import status_after
-
-if TYPE_CHECKING:
-    from mm_tui.window.app import Window
+lazy from mm_tui.window.app import Window
 
 _PASTE_START, _PASTE_END = "\x1b[200~", "\x1b[201~"
 # An escape that begins no sequence: Esc itself, or Alt with a letter or Enter.

@@ -2,13 +2,10 @@
 
 from collections.abc import Sequence
 from functools import cached_property
-from typing import TYPE_CHECKING
 
 from mm_tui.values.words import count
 from mm_tui.window.rows import BLANK, Row, Runs, clean, flowed, paragraphs, truncated
-
-if TYPE_CHECKING:
-    from mm_tui.window.markdown import Markdown
+lazy from mm_tui.window.markdown import Markdown
 
 _FOLDED_ROWS = 12
 MOST_SHOWN = 200_000
@@ -88,13 +85,11 @@ class Answer(_Streamed):
         self._fed = 0
 
     @cached_property
-    def _markdown(self) -> "Markdown":
-        from mm_tui.window.markdown import Markdown
-
+    def _markdown(self) -> Markdown:
         return Markdown()
 
     @property
-    def markdown(self) -> "Markdown":
+    def markdown(self) -> Markdown:
         for piece in self._pieces[self._fed :]:
             self._markdown.feed(piece)
         self._fed = len(self._pieces)
@@ -151,7 +146,7 @@ class Opening(Entry):
         return "\n".join([*self.warnings, self.banner])
 
     def lay_out(self, width: int) -> Sequence[Row]:
-        rows = [row for warning in self.warnings for row in paragraphs(warning, "warning", width)]
+        rows = [*paragraphs(warning, "warning", width) for warning in self.warnings]
         rows += paragraphs(self.banner, "muted", width)
         return [*rows, BLANK, *flowed(self.tips, width)] if self.tips else rows
 
@@ -184,9 +179,5 @@ class Offer(Asking):
     def lay_out(self, width: int) -> Sequence[Row]:
         bar = [("┃ ", "warning" if self.choices else "line")]
         rows = paragraphs(self._title, "bold", width, bar, bar)
-        rows += [
-            row
-            for line in self._lines
-            for row in paragraphs(line, "", width, [*bar, ("• ", "muted")], [*bar, ("  ", "")])
-        ]
+        rows += [*paragraphs(line, "", width, [*bar, ("• ", "muted")], [*bar, ("  ", "")]) for line in self._lines]
         return rows + (self.choice_rows(width, bar) if self.choices else [Row([*bar, (self.answer, "muted")])])

@@ -37,7 +37,7 @@ class Finder:
             {"letters": "\n" + "".join(letters)},
         ):
             if len(found) < most:
-                matches = {index for kind, pattern in tier.items() for index in self._matches(kind, query, pattern)}
+                matches = {*self._matches(kind, query, pattern) for kind, pattern in tier.items()}
                 found |= dict.fromkeys(sorted(matches, key=rank))
         return list(found)[:most]
 

@@ -1,13 +1,10 @@
 """The help, made from the commands and the keys as they are."""
 
 from collections.abc import Iterable
-from typing import TYPE_CHECKING
 
 from mm_tui.window.keys import ACTIONS, PLACES, Keymap
 from mm_tui.window.rows import BLANK, Row, clean, padded, rule, spread, wrapped
-
-if TYPE_CHECKING:
-    from mm_tui.api.commands import Command
+lazy from mm_tui.api.commands import Command
 
 _COLUMN, _WIDEST = 28, 118
 _TYPED = (
@@ -16,7 +13,7 @@ _TYPED = (
 )
 
 
-def help_rows(commands: "Iterable[Command]", keymap: Keymap, width: int) -> list[Row]:
+def help_rows(commands: Iterable[Command], keymap: Keymap, width: int) -> list[Row]:
     width = min(width, _WIDEST)
     column = min(_COLUMN, width // 3)
 

@@ -15,36 +15,40 @@ from mm_tui.workspace.text import Text
 
 _LONGEST_LEXED = 1000
 _MOST_LINES_TOGETHER = 400
-_ROLES = {
-    Comment: "comment",
-    Comment.Preproc: "keyword",
-    Keyword: "keyword",
-    Keyword.Type: "type",
-    Keyword.Constant: "number",
-    Operator.Word: "keyword",
-    String: "string",
-    Number: "number",
-    Name.Function: "function",
-    Name.Decorator: "function",
-    Name.Tag: "function",
-    Name.Attribute: "type",
-    Name.Builtin: "type",
-    Name.Class: "type",
-    Generic.Inserted: "good",
-    Generic.Deleted: "bad",
-    Generic.Heading: "bold",
-    Generic.Subheading: "accent",
-}
+_ROLES = frozendict(
+    {
+        Comment: "comment",
+        Comment.Preproc: "keyword",
+        Keyword: "keyword",
+        Keyword.Type: "type",
+        Keyword.Constant: "number",
+        Operator.Word: "keyword",
+        String: "string",
+        Number: "number",
+        Name.Function: "function",
+        Name.Decorator: "function",
+        Name.Tag: "function",
+        Name.Attribute: "type",
+        Name.Builtin: "type",
+        Name.Class: "type",
+        Generic.Inserted: "good",
+        Generic.Deleted: "bad",
+        Generic.Heading: "bold",
+        Generic.Subheading: "accent",
+    }
+)
 # Pygments gives these extensions to a rarer language too.
-_BY_EXTENSION = {
-    ".h": "cpp",
-    ".ts": "typescript",
-    ".rs": "rust",
-    ".pl": "perl",
-    ".sql": "sql",
-    ".html": "html",
-    ".m": "objc",
-}
+_BY_EXTENSION = frozendict(
+    {
+        ".h": "cpp",
+        ".ts": "typescript",
+        ".rs": "rust",
+        ".pl": "perl",
+        ".sql": "sql",
+        ".html": "html",
+        ".m": "objc",
+    }
+)
 
 
 @cache

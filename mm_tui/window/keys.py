@@ -14,17 +14,17 @@ class Action(NamedTuple):
     description: str
 
 
-PLACES = {
-    "window": "Everywhere",
-    "prompt": "At the prompt",
-    "question": "When mm asks",
-    "conversation": "In the conversation",
-    "pane": "In the pane",
-    "review": "In the review",
-    "moving": "In every list",
-}
-ACTIONS = {
-    "window": (
+PLACES = frozendict(
+    window="Everywhere",
+    prompt="At the prompt",
+    question="When mm asks",
+    conversation="In the conversation",
+    pane="In the pane",
+    review="In the review",
+    moving="In every list",
+)
+ACTIONS = frozendict(
+    window=(
         Action("stop", "escape", "stop the turn; elsewhere, go back to the prompt"),
         Action("interrupt", "ctrl+c", "copy the selection, clear the draft, stop the turn, or (twice) quit"),
         Action("help", "f1", "list the commands and keys"),
@@ -41,7 +41,7 @@ ACTIONS = {
         Action("suspend", "ctrl+z", "suspend mm"),
         Action("quit", "ctrl+q", "quit"),
     ),
-    "prompt": (
+    prompt=(
         Action("send", "enter", "send; during a turn, steer it at its next step"),
         Action("newline", "ctrl+j shift+enter alt+enter", "start a new line (so does \\ before enter)"),
         Action("complete", "tab", "complete; during a turn, queue for after it"),
@@ -50,7 +50,7 @@ ACTIONS = {
         Action("history", "ctrl+r", "search earlier prompts"),
         Action("compose", "ctrl+g", "write the prompt in $EDITOR"),
     ),
-    "question": (
+    question=(
         Action("allow", "y", "allow once"),
         Action("allow_always", "a", "allow all edits, or this tool, for the conversation"),
         # No letters, since someone who begins to type "stop" or "can you" must not allow a command by that.
@@ -62,7 +62,7 @@ ACTIONS = {
         Action("refuse", "x", "refuse this tool for the conversation"),
         Action("review", "d", "review the change, or the command, on the whole screen"),
     ),
-    "conversation": (
+    conversation=(
         Action("unfold", "enter space", "fold or unfold; in an answer, list the places that it names"),
         Action("copy", "c", "copy the entry"),
         Action("copy_code", "b", "copy one of its code blocks"),
@@ -70,7 +70,7 @@ ACTIONS = {
         Action("next_match", "n", "go to the match above"),
         Action("previous_match", "N", "go to the match below"),
     ),
-    "pane": (
+    pane=(
         Action("open", "enter", "go into the source; there, to the definition"),
         Action("expand", "right", "unfold a file or a function's callers; in the source, the next name"),
         Action("collapse", "left", "fold; in the source, the previous name"),
@@ -94,7 +94,7 @@ ACTIONS = {
         Action("reload", "R", "check for problems again, or restart the server"),
         Action("undo", "u", "undo the last change"),
     ),
-    "review": (
+    review=(
         Action("apply", "y", "apply what is switched on"),
         Action("reject", "n", "reject"),
         Action("reject_errors", "e", "reject, and hand the errors to the model"),
@@ -110,7 +110,7 @@ ACTIONS = {
         Action("side_by_side", "s", "side by side, or unified"),
         Action("close", "escape q", "go back without answering"),
     ),
-    "moving": (
+    moving=(
         Action("up", "up k", "up"),
         Action("down", "down j", "down"),
         Action("page_up", "pageup", "a page up"),
@@ -118,9 +118,9 @@ ACTIONS = {
         Action("first", "home g", "to the top"),
         Action("last", "end G", "to the bottom"),
     ),
-}
-_SHORT = {"escape": "esc", "pageup": "pgup", "pagedown": "pgdn", "up": "↑", "down": "↓", "left": "←", "right": "→"}
-_LONG = {"esc": "escape", "return": "enter", "pgup": "pageup", "pgdn": "pagedown", "control": "ctrl"}
+)
+_SHORT = frozendict(escape="esc", pageup="pgup", pagedown="pgdn", up="↑", down="↓", left="←", right="→")
+_LONG = frozendict({"esc": "escape", "return": "enter", "pgup": "pageup", "pgdn": "pagedown", "control": "ctrl"})
 
 
 class Keymap:

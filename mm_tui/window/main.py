@@ -2,7 +2,7 @@
 
 import asyncio
 import time
-from typing import TYPE_CHECKING, Literal
+from typing import Literal
 
 from textual.app import ComposeResult
 
@@ -13,10 +13,9 @@ from mm_tui.window.prompt import MAX_PASTE, Prompt
 from mm_tui.window.rows import Row, clean, rule, truncated
 from mm_tui.window.surface import Pager, Surface
 from mm_tui.window.view import Bar, Group
-
-if TYPE_CHECKING:
-    from mm_tui.window.pane.pane import Pane
-    from mm_tui.window.session import Session
+lazy from mm_tui.window.help import help_rows
+lazy from mm_tui.window.pane.pane import Pane
+lazy from mm_tui.window.session import Session
 
 Focus = Literal["prompt", "conversation", "pane"]
 WIDE = 110
@@ -243,8 +242,6 @@ class Main(Surface):
         self.redraw()
 
     def show_help(self) -> None:
-        from mm_tui.window.help import help_rows
-
         commands = self.session.commands if self.session else ()
         self.window.spawn(
             self.window.visit(Pager("Help", lambda width: help_rows(commands, self.window.keymap, width)))

@@ -14,7 +14,7 @@ PLACE = re.compile(
     r"(?<![\w./-])((?:[\w.-]{0,200}/){0,30}[\w-][\w.-]{0,200}\.[A-Za-z]\w{0,9}):(\d{1,7})(?::(\d{1,5}))?"
 )
 _LONGEST_PARSED = 20_000
-_SPANS = {"strong": "bold", "em": "italic", "s": "strike", "link": "accent underline"}
+_SPANS = frozendict(strong="bold", em="italic", s="strike", link="accent underline")
 
 
 @cache
@@ -53,7 +53,7 @@ class Markdown:
 
     def code_blocks(self) -> list[str]:
         self._parse()
-        nodes = (node for block in (*self._closed, *self._open) for node in block.walk())
+        nodes = (*block.walk() for block in (*self._closed, *self._open))
         return [node.content.rstrip("\n") for node in nodes if node.type in ("fence", "code_block")]
 
     def _parse(self) -> None:
@@ -80,7 +80,7 @@ def _block(node: SyntaxTreeNode, width: int) -> Sequence[Row]:
             return _text(node.children[0].content, "bold accent" if node.tag in ("h1", "h2") else "bold", width)
         case "fence" | "code_block":
             code = Code(node.content.removesuffix("\n"), "".join(node.info.lower().split()[:1]))
-            return [row for line in range(len(code.line_starts)) for row in _code_line(tuple(code.runs(line)), width)]
+            return [*_code_line(tuple(code.runs(line)), width) for line in range(len(code.line_starts))]
         case "blockquote":
             return _indented(_children(node, width - 2), [("▏ ", "line")], [("▏ ", "line")], is_text=False)
         case "bullet_list" | "ordered_list":
@@ -129,7 +129,7 @@ def _code_line(runs: tuple[Run, ...], width: int) -> list[Row]:
 
 @lru_cache(maxsize=1024)
 def _text(source: str, roles: str, width: int) -> list[Row]:
-    return [row for line in _inline(source, roles) for row in wrapped(line, width)]
+    return [*wrapped(line, width) for line in _inline(source, roles)]
 
 
 @lru_cache(maxsize=1024)
@@ -170,7 +170,7 @@ def _table(node: SyntaxTreeNode, width: int) -> list[Row]:
         cells = (
             [*name, (": ", "muted"), *cell] for line in table[1:] for name, cell in zip(table[0], line, strict=True)
         )
-        return [row for runs in cells for row in wrapped(runs, width)]
+        return [*wrapped(runs, width) for runs in cells]
     widest = max(limit for limit in range(2, room + 1) if sum(min(own, limit) for own in widths) <= room)
     widths = [min(own, widest) for own in widths]
     aligns = [str(cell.attrs.get("style", "")) for cell in lines[0]]

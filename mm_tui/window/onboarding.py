@@ -1,16 +1,13 @@
 """The first moments in a folder: finding a model, and asking for trust where that makes a difference."""
 
 import asyncio
-from typing import TYPE_CHECKING
 
 from mm_tui.api import choice, commands, trusting
 from mm_tui.api.agent import Agent
 from mm_tui.values.errors import ModelError
 from mm_tui.window.entries import Note, Offer
 from mm_tui.window.rows import Runs
-
-if TYPE_CHECKING:
-    from mm_tui.window.session import Session
+lazy from mm_tui.window.session import Session
 
 _WAYS_TO_A_MODEL = (
     "To get one, start Ollama, llama.cpp, LM Studio or Docker Model Runner and type /model; "
@@ -19,7 +16,7 @@ _WAYS_TO_A_MODEL = (
 
 
 class Onboarding:
-    def __init__(self, session: "Session") -> None:
+    def __init__(self, session: Session) -> None:
         self._session = session
         self._offer: Offer | None = None
         self._has_asked_for_trust = False

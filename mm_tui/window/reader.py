@@ -1,7 +1,6 @@
 """Walking through the conversation: unfolding, copying, searching, and following the places that it names."""
 
 import re
-from typing import TYPE_CHECKING
 
 from mm_tui.values.code import Location
 from mm_tui.values.errors import MmError
@@ -11,13 +10,12 @@ from mm_tui.window.cards import Card
 from mm_tui.window.entries import Answer, Entry
 from mm_tui.window.menu import Item, Picker
 from mm_tui.workspace.text import Text
-
-if TYPE_CHECKING:
-    from mm_tui.window.session import Session
+lazy from mm_tui.window.markdown import PLACE
+lazy from mm_tui.window.session import Session
 
 
 class Reader:
-    def __init__(self, session: "Session") -> None:
+    def __init__(self, session: Session) -> None:
         self._session, self._main, self._view = session, session.main, session.conversation
         self._view.on_entry_clicked = self._clicked
 
@@ -82,16 +80,12 @@ class Reader:
         return None
 
     def _clicked(self, entry: Entry, text: str, index: int) -> None:
-        from mm_tui.window.markdown import PLACE
-
         if place := next((match for match in PLACE.finditer(text) if match.start() <= index < match.end()), None):
             self._show_places(place[0])
         elif not isinstance(entry, Answer):
             self._view.unfold(entry)
 
     def _show_places(self, text: str) -> None:
-        from mm_tui.window.markdown import PLACE
-
         project, found = self._session.agent.parts.workspace.project, []
         for spelling, line, column in dict.fromkeys(PLACE.findall(text)[:200]):
             try:

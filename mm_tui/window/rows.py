@@ -7,9 +7,9 @@ from rich.cells import cell_len
 
 from mm_tui.values.words import printable
 
-Run = tuple[str, str]
+type Run = tuple[str, str]
 """Characters, and their roles in the theme."""
-Runs = Sequence[Run]
+type Runs = Sequence[Run]
 
 
 class Row:
@@ -81,7 +81,7 @@ def cut(runs: Runs, ends: Iterable[int]) -> Iterator[list[Run]]:
 
 def marked(runs: Runs, ranges: Iterable[tuple[int, int]], roles: str) -> list[Run]:
     """The runs with more roles on some ranges, which are in order."""
-    pieces = cut(runs, [bound for bounds in ranges for bound in bounds])
+    pieces = cut(runs, [*bounds for bounds in ranges])
     return [(text, f"{own} {roles}" if n % 2 else own) for n, piece in enumerate(pieces) for text, own in piece]
 
 
@@ -141,7 +141,7 @@ def paragraphs(
     """Outside text of several lines."""
     rest = [(" " * width_of(first), "")] if rest is None else rest
     lines = enumerate(clean(text).split("\n"))
-    return [row for n, line in lines for row in wrapped([(line, roles)], width, rest if n else first, rest, fill=fill)]
+    return [*wrapped([(line, roles)], width, rest if n else first, rest, fill=fill) for n, line in lines]
 
 
 def flowed(items: Iterable[Runs], width: int, margin: Runs = (), fill: str = "") -> list[Row]:

@@ -24,6 +24,7 @@ from mm_tui.window.onboarding import Onboarding
 from mm_tui.window.pane.pane import Pane
 from mm_tui.window.reader import Reader
 from mm_tui.window.shortcuts import Shortcuts
+lazy from mm_tui.window.review import Review
 
 _LONG_TURN = 10.0
 """After a turn of so many seconds the user may have looked away."""
@@ -213,8 +214,6 @@ class Session:
         return await self.main.pick(Picker(title, [Item(o.value, o.label, o.detail) for o in options]))
 
     async def show_diff(self, change: ChangeSet) -> None:
-        from mm_tui.window.review import Review
-
         await self.window.visit(Review(change))
 
     async def show_conversation(self, draft: str = "") -> None:

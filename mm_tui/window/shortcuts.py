@@ -3,7 +3,6 @@
 import tempfile
 from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from mm_tui.api import wording
 from mm_tui.config.schema import Mode
@@ -13,17 +12,17 @@ from mm_tui.values.results import Outline, ToolResult
 from mm_tui.window import themes
 from mm_tui.window.keys import ACTIONS
 from mm_tui.window.menu import Item, Picker
-
-if TYPE_CHECKING:
-    from mm_tui.window.session import Session
+lazy from mm_tui.window.session import Session
 
 # A slip of the hand must not allow everything, so that mode takes /permissions.
-_NEXT_MODE: dict[Mode, Mode] = {"ask": "edits", "edits": "readonly", "readonly": "ask", "allow": "ask"}
+_NEXT_MODE: frozendict[Mode, Mode] = frozendict(
+    {"ask": "edits", "edits": "readonly", "readonly": "ask", "allow": "ask"}
+)
 _IN_THE_PALETTE = ("pane", "symbols", "mode", "conversation", "find", "copy_answer", "history", "compose")
 
 
 class Shortcuts:
-    def __init__(self, session: "Session") -> None:
+    def __init__(self, session: Session) -> None:
         self._session, self._main, self._window = session, session.main, session.window
 
     def run(self, action: str, argument: str = "") -> None:

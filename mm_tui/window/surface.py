@@ -2,16 +2,14 @@
 
 import asyncio
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, cast
+from typing import cast
 
 from textual.app import ComposeResult
 from textual.screen import Screen
 
 from mm_tui.window.rows import Row, flowed
 from mm_tui.window.view import Bar, View
-
-if TYPE_CHECKING:
-    from mm_tui.window.app import Window
+lazy from mm_tui.window.app import Window
 
 
 class Surface(Screen[None]):
@@ -24,7 +22,7 @@ class Surface(Screen[None]):
         self.closed = asyncio.Event()
 
     @property
-    def window(self) -> "Window":
+    def window(self) -> Window:
         return cast("Window", self.app)
 
     def on_screen_resume(self) -> None:

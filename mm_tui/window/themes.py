@@ -14,15 +14,15 @@ from mm_tui.values.words import did_you_mean
 DEFAULT = "dark"
 _FOREGROUNDS = "text muted line accent good warning bad keyword string number function type comment".split()
 # What marks a background where the theme leaves it to the terminal.
-_BACKGROUNDS = {
-    "background": "none",
-    "surface": "none",
-    "cursor": "bold",
-    "added": "none",
-    "removed": "none",
-    "addedWord": "underline",
-    "removedWord": "underline",
-}
+_BACKGROUNDS = frozendict(
+    background="none",
+    surface="none",
+    cursor="bold",
+    added="none",
+    removed="none",
+    addedWord="underline",
+    removedWord="underline",
+)
 _ThemeFile = msgspec.defstruct("_ThemeFile", [(key, str, "") for key in (*_FOREGROUNDS, *_BACKGROUNDS)])
 
 

@@ -5,7 +5,7 @@ Textual's own widgets lay out all that they hold, which is too slow for a long c
 
 import re
 from collections.abc import Callable, Iterator, Sequence
-from typing import TYPE_CHECKING, cast
+from typing import cast
 
 from rich.segment import Segment
 from textual import events
@@ -15,15 +15,13 @@ from textual.strip import Strip
 from textual.widget import Widget
 
 from mm_tui.window.rows import BLANK, Row, Runs, marked, reach
+lazy from mm_tui.window.app import Window
 
-if TYPE_CHECKING:
-    from mm_tui.window.app import Window
-
-Place = tuple[int, int]
+type Place = tuple[int, int]
 """An item, and one of its rows."""
-Point = tuple[int, int, int]
+type Point = tuple[int, int, int]
 """A place, and a character in that row."""
-_Look = tuple[Row, str, str, tuple[tuple[int, int], ...], str]  # row, fill, left edge, marked ranges, right edge
+type _Look = tuple[Row, str, str, tuple[tuple[int, int], ...], str]  # row, fill, left edge, marked ranges, right edge
 _WHEEL_ROWS = 3
 
 
@@ -52,7 +50,7 @@ class View(Widget):
         self._room = 0, 0
 
     @property
-    def window(self) -> "Window":
+    def window(self) -> Window:
         return cast("Window", self.app)
 
     @property

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
 from itertools import accumulate, pairwise
+lazy from difflib import SequenceMatcher
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -27,8 +28,6 @@ class Hunk(Struct, frozen=True):
 
 def differences(old: Sequence[str], new: Sequence[str]) -> Iterator[tuple[int, int, int, int]]:
     """The stretches `old[a:b]` that became `new[c:d]`, in order, as (a, b, c, d)."""
-    from difflib import SequenceMatcher
-
     waiting = [(0, len(old), 0, len(new))]
     while waiting:
         a, b, c, d = waiting.pop()
@@ -120,7 +119,7 @@ def size(files: Iterable[FileChange]) -> tuple[int, int]:
 
 def narrowed(file: FileChange, chosen: Iterable[Hunk], *, move: bool = True) -> FileChange:
     """The change that just these hunks of the file make."""
-    edits = tuple(sorted(edit for hunk in chosen for edit in hunk.edits))
+    edits = tuple(sorted([*hunk.edits for hunk in chosen]))
     if file.before is None or file.after is None:  # a file comes or goes whole
         return file if move and (edits or not hunks(file)) else FileChange(file.path, file.before, file.before)
     return FileChange(file.path, file.before, edited(file.before, edits), file.moved_to if move else None, edits)

@@ -7,6 +7,7 @@ import time
 from pathlib import Path
 
 from msgspec import Struct, field
+lazy from pathspec.patterns.gitignore.spec import GitIgnoreSpecPattern
 
 from mm_tui.workspace.project import Project
 from mm_tui.workspace.text import decode
@@ -18,7 +19,7 @@ _NEVER = frozenset(
 )
 _MARKS_OF_GENERATED_FOLDERS = frozenset({"pyvenv.cfg", "CACHEDIR.TAG", "conda-meta"})
 
-Stamp = tuple[int, int, int]
+type Stamp = tuple[int, int, int]
 
 
 class _Rule(Struct, frozen=True):
@@ -85,8 +86,8 @@ class FileIndex:
                 waiting += [(child, folder.rules) for child in reversed(folder.folders)]
             if changed:
                 self._folders = found
-                files = [path for folder in found.values() for path in folder.files]
-                ignored = [path for folder in found.values() for path in folder.ignored]
+                files = [*folder.files for folder in found.values()]
+                ignored = [*folder.ignored for folder in found.values()]
                 self._listing = Listing(files, ignored, bool(waiting))
             return self._listing
 
@@ -132,8 +133,6 @@ def _is_current(folder: _Folder, name: str, inherited: tuple[_Rule, ...]) -> boo
 
 
 def _read_rules(folder: str, name: str) -> tuple[_Rule, ...]:
-    from pathspec.patterns.gitignore.spec import GitIgnoreSpecPattern
-
     file = Path(folder, name)
     try:
         lines = decode(file.read_bytes()).removeprefix("\ufeff").splitlines() if file.is_file() else []
@@ -143,7 +142,7 @@ def _read_rules(folder: str, name: str) -> tuple[_Rule, ...]:
     for line in lines:
         try:
             pattern = GitIgnoreSpecPattern(line.rstrip("/ "))
-        except (ValueError, re.error):  # git skips such a line too
+        except ValueError, re.error:  # git skips such a line too
             continue
         if pattern.regex and pattern.include is not None:
             rules.append(_Rule(len(folder), pattern.regex, pattern.include, line.rstrip().endswith("/")))

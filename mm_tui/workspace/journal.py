@@ -73,7 +73,7 @@ class Journal:
         if not any(self._folder.glob("*.journal")):
             return []
         with self._alone():
-            return [line for entry in sorted(self._folder.glob("*.journal")) for line in self._recover(entry)]
+            return [*self._recover(entry) for entry in sorted(self._folder.glob("*.journal"))]
 
     @contextmanager
     def _alone(self) -> Iterator[None]:
@@ -91,7 +91,7 @@ class Journal:
             with _locked(entry, os.O_RDONLY, fcntl.LOCK_NB):
                 record = msgspec.msgpack.decode(entry.read_bytes(), type=_Record)
                 kept = _roll_back(record)
-        except (BlockingIOError, FileNotFoundError):  # its mm is alive
+        except BlockingIOError, FileNotFoundError:  # its mm is alive
             return []
         except msgspec.DecodeError:  # cut short, so no file had been touched
             entry.unlink()
@@ -128,7 +128,7 @@ class Journal:
                 try:
                     _roll_back(record)
                     entry.unlink(missing_ok=True)
-                except (OSError, ToolError):
+                except OSError, ToolError:
                     raise ToolError(f"{self._problem(error)}; mm will put the files back when it next starts") from None
                 raise ToolError(f"{self._problem(error)}; nothing was changed") from None
 
@@ -204,7 +204,7 @@ def _is_our_doing(now: bytes | None, step: _Step) -> bool:
 
 def _alike(one: bytes, other: bytes) -> int:
     """For how many bytes the two begin the same."""
-    return sum(takewhile(bool, map(operator.eq, one, other)))
+    return sum(takewhile(bool, map(operator.eq, one, other, strict=False)))
 
 
 def _write(file: bytes, content: bytes, flags: int) -> None:

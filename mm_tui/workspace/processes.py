@@ -76,7 +76,7 @@ class Children:
                 start_new_session=True,
                 **streams,
             )
-        except (OSError, ValueError):  # not for a cancel, which may come when the child has children already
+        except OSError, ValueError:  # not for a cancel, which may come when the child has children already
             self._starting.discard(mark)
             raise
         self._starting.discard(mark)

@@ -20,7 +20,7 @@ _POINTER_AND_NULL = 9
 
 async def matching_lines(
     workspace: Workspace, pattern: str, files: list[str], partial: list[str]
-) -> AsyncGenerator[tuple[str, int, str], None]:
+) -> AsyncGenerator[tuple[str, int, str]]:
     """Each line with its path and number. The files are named one by one, so that mm alone decides what is ignored."""
     stand_in = [*_STAND_IN, pattern]
     ripgrep = shutil.which("rg")

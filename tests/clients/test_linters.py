@@ -17,7 +17,7 @@ def test_eslint(built):
 def test_a_program_type_checks_against_the_declarations(built, package):
     require("acpx")
     tsc = f"node '{node_modules()}/typescript/bin/tsc' --typeRoots '{node_modules()}/@types' --types node"
-    options = "--noEmit --strict --allowJs --checkJs --module nodenext --target es2022 --lib es2022"
+    options = "--noEmit --strict --allowJs --checkJs --module nodenext --target esnext --lib esnext"
     assert run(f"{tsc} {options} main.mjs driver.mjs", built(package)) == ""
 
 

@@ -50,7 +50,7 @@ def is_running(pid):
     try:
         os.kill(pid, 0)
         return not (stat.exists() and ") Z " in stat.read_text())
-    except (ProcessLookupError, FileNotFoundError):
+    except ProcessLookupError, FileNotFoundError:
         return False
 
 

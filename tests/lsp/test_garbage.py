@@ -44,7 +44,7 @@ TEXTS = st.lists(st.sampled_from(["é", "😀", "\r\n\r\n", "Content-Length: 1"]
 @given(st.lists(st.tuples(st.sampled_from(HEADERS), TEXTS, st.booleans()), max_size=4))
 def test_every_message_arrives_whatever_its_headers(sent):
     bodies = [json.dumps({"method": "m", "params": [text]}, ensure_ascii=plain).encode() for _, text, plain in sent]
-    messages, end = asyncio.run(read(b"".join(map(framed, bodies, (header for header, _, _ in sent)))))
+    messages, end = asyncio.run(read(b"".join(map(framed, bodies, (header for header, _, _ in sent), strict=False))))
     assert messages == [("m", [text]) for _, text, _ in sent] and end.startswith("exited")
 
 

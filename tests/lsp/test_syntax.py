@@ -37,7 +37,7 @@ STRINGS = st.builds(
 def _is_python(text):
     try:
         return bool(ast.parse(text)) and bool(list(tokenize.generate_tokens(io.StringIO(text).readline)))
-    except (SyntaxError, tokenize.TokenError):
+    except SyntaxError, tokenize.TokenError:
         return False
 
 

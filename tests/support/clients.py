@@ -20,7 +20,7 @@ import sys
 from pathlib import Path
 
 from tests.support.model import ScriptedModel, call, say
-from tests.support.programs import CHECKOUT, MM
+from tests.support.programs import CHECKOUT, INSTALLED, MM
 from tests.support.projects import GREET, agent_file, lay
 
 SECTIONS = {
@@ -45,10 +45,8 @@ _GRADLE_OPTIONS = (
 def environment(folder):
     """With a home of its own, but the user's settings and cache for npm."""
     kept = {name: value for name, value in os.environ.items() if not name.startswith(("XDG_", "AGENT_", "MM_BIN"))}
-    gradle = shutil.which("gradle")
-    installed_jdk = gradle and Path(gradle).parents[1] / "gradle/lib/jvm"
     return kept | {
-        **({"JAVA_HOME": str(installed_jdk)} if installed_jdk and installed_jdk.exists() else {}),
+        "GRADLE_USER_HOME": str(INSTALLED / "gradle-home"),
         "HOME": str(folder / "home"),
         "MM": str(folder / "mm"),
         "PATH": os.pathsep.join([os.path.dirname(MM), kept["PATH"]]),
@@ -100,11 +98,10 @@ class Driver:
         lay(scratch, {"pids": "", "mm-launcher": f"#!/bin/sh\necho $$ >>'{self._pids}'\nexec '{MM}' \"$@\"\n"})
         self.launcher.chmod(0o755)
         env = environment(built) | {"MM_BIN": str(self.launcher), "GORACE": "halt_on_error=1"}
-        java = os.path.join(env["JAVA_HOME"], "bin/java") if "JAVA_HOME" in env else "java"
         command = {
             "python": [sys.executable, DRIVERS / "driver.py"],
             "go": ["driver/driver"],
-            "kotlin": [java, "-cp", "build/install/demo/lib/*", "driver.DriverKt"],
+            "kotlin": ["java", "-cp", "build/install/demo/lib/*", "driver.DriverKt"],
         }.get(language, ["node", "driver.mjs"])
         pipe = subprocess.PIPE
         self.process = subprocess.Popen(command, cwd=built / "demo", env=env, stdin=pipe, stdout=pipe)

@@ -34,6 +34,8 @@ import time
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
+lazy from lsprotocol import converters, types
+
 RECORD, HABITS = Path(sys.argv[1]), json.loads(sys.argv[2])
 PROVIDERS = "definition references hover documentSymbol rename codeAction diagnostic workspaceSymbol"
 
@@ -44,8 +46,6 @@ def record(message):
 
 
 def breach_of_protocol(message):
-    from lsprotocol import converters, types
-
     try:
         converters.get_converter().structure(message, types.METHOD_TO_TYPES[message["method"]][0])
     except Exception as error:

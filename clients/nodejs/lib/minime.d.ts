@@ -77,4 +77,6 @@ export class Agent {
   reset(): Promise<void>;
   /** Ends mm and all that it started. */
   close(): Promise<void>;
+  /** Closes the agent at the end of an `await using` block. */
+  [Symbol.asyncDispose](): Promise<void>;
 }

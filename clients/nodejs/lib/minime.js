@@ -1,4 +1,4 @@
-// Drives `mm -acp` from Node.js 20 or newer. The API is described in minime.d.ts.
+// Drives `mm -acp` from Node.js 26 or newer. The API is described in minime.d.ts.
 import { spawn } from "node:child_process";
 import { EventEmitter, on } from "node:events";
 import { resolve } from "node:path";
@@ -61,7 +61,9 @@ export class Agent {
       request(method, params) {
         const id = nextId++;
         send({ id, method, params });
-        return new Promise((resolve, reject) => waiting.set(id, { resolve, reject })).finally(() => waiting.delete(id));
+        const response = Promise.withResolvers();
+        waiting.set(id, response);
+        return response.promise.finally(() => waiting.delete(id));
       },
     };
   }
@@ -126,9 +128,12 @@ export class Agent {
   async close() {
     this.#isClosed = true;
     this.#mm.stdin.end();
-    const timer = setTimeout(() => this.#mm.kill("SIGKILL"), CLOSE_PATIENCE_MS);
+    using _timer = setTimeout(() => this.#mm.kill("SIGKILL"), CLOSE_PATIENCE_MS);
     await this.#ended;
-    clearTimeout(timer);
+  }
+
+  [Symbol.asyncDispose]() {
+    return this.close();
   }
 
   async #newSession() {

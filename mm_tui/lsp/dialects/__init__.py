@@ -6,17 +6,14 @@ A dialect is a module here with a subclass of `Dialect` named `Own`.
 from collections.abc import Callable
 from importlib import import_module
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from msgspec import Struct
 
 from mm_tui.lsp.catalogue import Entry
-
-if TYPE_CHECKING:
-    from mm_tui.lsp.connection import Json
-    from mm_tui.lsp.server import Server
-    from mm_tui.workspace.project import Project
-    from mm_tui.workspace.sources import Sources
+lazy from mm_tui.lsp.connection import Json
+lazy from mm_tui.lsp.server import Server
+lazy from mm_tui.workspace.project import Project
+lazy from mm_tui.workspace.sources import Sources
 
 
 class Site(Struct, frozen=True):
@@ -46,18 +43,18 @@ class Dialect:
         """Tells the files in which the server, as the project sets it up, reports nothing whatever they hold."""
         return lambda file: False
 
-    async def is_outdated(self, project: "Project", sources: "Sources") -> bool:
+    async def is_outdated(self, project: Project, sources: Sources) -> bool:
         """Whether the server must start again to see the disk as it is. Called before each question."""
         return False
 
-    def hear(self, server: "Server", method: str, params: "Json") -> None:
+    def hear(self, server: Server, method: str, params: Json) -> None:
         """Called with each of the server's notifications and requests."""
 
-    async def diagnostics(self, server: "Server", path: str) -> "list[Json]":
+    async def diagnostics(self, server: Server, path: str) -> list[Json]:
         """In the protocol's form. Called if the entry says `diagnostics: dialect`."""
         raise NotImplementedError
 
-    async def build(self, server: "Server") -> "dict[str, list[Json]] | None":
+    async def build(self, server: Server) -> dict[str, list[Json]] | None:
         """The compiler's diagnostics of the files on disk, by path; None if it may not be run."""
         return None
 

@@ -5,7 +5,6 @@ import shutil
 import socket
 from hashlib import sha256
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
@@ -14,10 +13,8 @@ from mm_tui.lsp.catalogue import Entry, Options
 from mm_tui.lsp.dialects import Dialect, Site
 from mm_tui.workspace.index import FileIndex
 from mm_tui.workspace.project import Project
-
-if TYPE_CHECKING:
-    from mm_tui.lsp.connection import Json
-    from mm_tui.lsp.server import Server
+lazy from mm_tui.lsp.connection import Json
+lazy from mm_tui.lsp.server import Server
 
 _PACKAGE = re.compile(rb"^\s*package\s+([\w.]+)\s*;", re.MULTILINE)
 _FAILED = "import-failed"
@@ -68,13 +65,13 @@ class Own(Dialect):
         own_data = () if "-data" in entry.args else ("-data", str(data))
         return replace(entry, extra_args=(*entry.extra_args, *_kept_offline(entry, data.parent), *own_data))
 
-    def hear(self, server: "Server", method: str, params: "Json") -> None:
+    def hear(self, server: Server, method: str, params: Json) -> None:
         if method == "language/status" and params.get("type") == "Error" and server.site.root not in _failed_imports:
             _failed_imports.add(server.site.root)
             (make_private(_data_folder(server.site, is_imported=True)) / _FAILED).touch()
             server.stop()  # it now resolves nothing at all, and does better on the bare sources
 
-    async def diagnostics(self, server: "Server", path: str) -> "list[Json]":
+    async def diagnostics(self, server: Server, path: str) -> list[Json]:
         # This command publishes before it answers.
         server.documents.open(path)
         server.published.pop(path, None)

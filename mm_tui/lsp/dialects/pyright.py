@@ -6,6 +6,7 @@ from pathlib import Path
 
 from mm_tui.lsp.catalogue import Entry, Options
 from mm_tui.lsp.dialects import Dialect, Site
+lazy from mm_tui.lsp.dialects.python_settings import matcher, toml_table
 
 
 class Own(Dialect):
@@ -28,8 +29,6 @@ class Own(Dialect):
         return entry.with_options(Options(settings={"python": {"analysis": analysis}}))
 
     def leaves_out(self, site: Site) -> Callable[[Path], bool]:
-        from mm_tui.lsp.dialects.python_settings import matcher, toml_table
-
         if (config := site.root / "pyrightconfig.json").is_file():  # JSON with comments
             lists = re.findall(r'"ignore"\s*:\s*\[([^\]]*)', config.read_text(errors="replace"))
             return matcher(site.root, re.findall(r'"(.*?)"', "".join(lists)))

@@ -16,7 +16,7 @@ def toml_table(file: Path | None, *keys: str) -> dict[str, Any]:
         for key in keys:
             table = table[key]
         return dict(table)
-    except (OSError, ValueError, LookupError, TypeError):
+    except OSError, ValueError, LookupError, TypeError:
         return {}
 
 

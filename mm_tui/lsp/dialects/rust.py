@@ -1,17 +1,14 @@
 """rust-analyzer needs a project's build scripts and macros to see all its code, and cargo to see all its errors."""
 
 import re
-from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
 from mm_tui.lsp.catalogue import Entry
 from mm_tui.lsp.dialects import Dialect, Site
 from mm_tui.values.errors import ServerError
-
-if TYPE_CHECKING:
-    from mm_tui.lsp.connection import Json
-    from mm_tui.lsp.server import Server
+lazy from mm_tui.lsp.connection import Json
+lazy from mm_tui.lsp.server import Server
 
 _CHECK = "cargo check"
 _MAY_USE_MACROS = re.compile(rb"dependencies(\]\s*\w|\.)|\[workspace|proc-macro|^build\s*=", re.MULTILINE)
@@ -32,13 +29,13 @@ class Own(Dialect):
             return replace(entry, weakness="build scripts and procedural macros are not run before mm trust")
         return entry
 
-    def hear(self, server: "Server", method: str, params: "Json") -> None:
+    def hear(self, server: Server, method: str, params: Json) -> None:
         if method == "$/progress" and params["value"].get("title") == _CHECK:
             self._check_token = params["token"]
         elif method == "$/progress" and params["token"] == self._check_token:
             self._checks_done += params["value"]["kind"] == "end"
 
-    async def build(self, server: "Server") -> "dict[str, list[Json]] | None":
+    async def build(self, server: Server) -> dict[str, list[Json]] | None:
         if not server.site.trusted:
             return None
         runs = self._checks_done

@@ -1,7 +1,6 @@
 """typescript-language-server wraps a tsserver, which it must find, and which alone gives diagnostics on request."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
@@ -9,12 +8,10 @@ from mm_tui.lsp.catalogue import Entry, Options
 from mm_tui.lsp.dialects import Dialect, Site
 from mm_tui.lsp.dialects.typescript7 import major_version, package_of
 from mm_tui.values.errors import ServerError
+lazy from mm_tui.lsp.connection import Json
+lazy from mm_tui.lsp.server import Server
 
-if TYPE_CHECKING:
-    from mm_tui.lsp.connection import Json
-    from mm_tui.lsp.server import Server
-
-_SEVERITIES = {"error": 1, "warning": 2}
+_SEVERITIES = frozendict(error=1, warning=2)
 
 
 def _tsserver(entry: Entry, site: Site) -> Path | None:
@@ -44,7 +41,7 @@ class Own(Dialect):
             return replace(entry, weakness=f"the project's own TypeScript {own} is not run before mm trust")
         return entry
 
-    async def diagnostics(self, server: "Server", path: str) -> "list[Json]":
+    async def diagnostics(self, server: Server, path: str) -> list[Json]:
         try:
             return await self._ask(server, path)
         except ServerError:
@@ -52,7 +49,7 @@ class Own(Dialect):
                 raise
             return await self._ask(server, path)  # a file outside every tsconfig is known only while it is open
 
-    async def _ask(self, server: "Server", path: str) -> "list[Json]":
+    async def _ask(self, server: Server, path: str) -> list[Json]:
         found = []
         for kind in ("syntacticDiagnosticsSync", "semanticDiagnosticsSync"):
             arguments = [kind, {"file": str(server.project.file(path))}]

@@ -4,8 +4,11 @@ from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
+lazy from ty import find_ty_bin
+
 from mm_tui.lsp.catalogue import Entry
 from mm_tui.lsp.dialects import Dialect, Site
+lazy from mm_tui.lsp.dialects.python_settings import matcher, toml_table
 
 _EXCLUDED_BY_DEFAULT = """.bzr .direnv .eggs .git .git-rewrite .hg .mypy_cache .nox .pants.d .pytype .ruff_cache .svn
     .tox .venv __pypackages__ _build buck-out dist node_modules venv""".split()
@@ -15,15 +18,11 @@ class Own(Dialect):
     def command(self, entry: Entry, site: Site) -> str | None:
         if entry.declared and (named := entry.find_command()):
             return named
-        with suppress(ImportError, FileNotFoundError):
-            from ty import find_ty_bin
-
+        with suppress(FileNotFoundError):
             return find_ty_bin() if entry.command == "ty" else None
         return entry.find_command()
 
     def leaves_out(self, site: Site) -> Callable[[Path], bool]:
-        from mm_tui.lsp.dialects.python_settings import matcher, toml_table
-
         config = site.find("ty.toml", "pyproject.toml")
         table = toml_table(config, *(["src"] if config and config.name == "ty.toml" else ["tool", "ty", "src"]))
         folder = config.parent if config else site.root

@@ -1,7 +1,6 @@
 """What the keys do in the pane. Each question or change is the same call that the model would make."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
 from mm_tui.api import revisions
 from mm_tui.lsp.server import Server
@@ -11,10 +10,8 @@ from mm_tui.values.results import Actions, Hover, Places, ToolResult
 from mm_tui.window.menu import Item, Picker
 from mm_tui.window.pane.tree import Node
 from mm_tui.window.rows import Runs
-
-if TYPE_CHECKING:
-    from mm_tui.window.pane.pane import Pane
-    from mm_tui.window.session import Session
+lazy from mm_tui.window.pane.pane import TABS, Pane
+lazy from mm_tui.window.session import Session
 
 _QUERIES = ("definition", "references", "callers", "callees", "implementation", "hover")
 
@@ -33,7 +30,7 @@ def _name(at: Location) -> str:
 
 
 class PaneActions:
-    def __init__(self, session: "Session", pane: "Pane") -> None:
+    def __init__(self, session: Session, pane: Pane) -> None:
         self._session, self._main, self._pane = session, session.main, pane
 
     def press(self, key: str) -> bool:
@@ -81,8 +78,6 @@ class PaneActions:
         self._pane.redraw()
 
     def _navigate(self, action: str) -> bool:
-        from mm_tui.window.pane.pane import TABS
-
         pane, node = self._pane, self._pane.list.current
         match action:
             case "next_tab" | "previous_tab":

@@ -14,7 +14,7 @@ from mm_tui.window.highlighting import highlighted, language_of
 from mm_tui.window.pane.tree import Node, Page
 from mm_tui.window.rows import Runs, clean, cut, marked, plain, spread, tail, truncated
 
-Unfold = Callable[[str, Location], Awaitable[Sequence[Location]]]
+type Unfold = Callable[[str, Location], Awaitable[Sequence[Location]]]
 """Gives the callers or the callees of a call's function."""
 _KIND_COLOURS = {"function": "function", "method": "function", "constructor": "function"} | dict.fromkeys(
     ("class", "struct", "interface", "enum", "type"), "type"

@@ -2,7 +2,6 @@
 
 import asyncio
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
 from textual.app import ComposeResult
 
@@ -20,9 +19,8 @@ from mm_tui.window.pane.source import Source
 from mm_tui.window.pane.tree import Node, Page, Tree
 from mm_tui.window.rows import Row, Run, Runs, clean, paragraphs, rule, spread, tail
 from mm_tui.window.view import Bar, Group
-
-if TYPE_CHECKING:
-    from mm_tui.window.session import Session
+lazy from mm_tui.window.markdown import Markdown
+lazy from mm_tui.window.session import Session
 
 TABS = ("Results", "Problems", "Outline", "Changes", "Servers")
 _RESULTS_KEPT = 50
@@ -36,7 +34,7 @@ class Pane(Group):
     Pane > #source { height: 5fr; }
     """
 
-    def __init__(self, session: "Session") -> None:
+    def __init__(self, session: Session) -> None:
         super().__init__()
         self._session = session
         self.tab = TABS[0]
@@ -130,8 +128,6 @@ class Pane(Group):
         self._shown = max(0, self._shown - dropped) if quietly else len(self._results) - 1
 
     def show_hover(self, hover: Hover) -> None:
-        from mm_tui.window.markdown import Markdown
-
         self.source.show_text(hover.subject, Markdown(hover.markdown).rows)
         self.redraw()
 
@@ -208,9 +204,7 @@ class Pane(Group):
         if isinstance(subject, FileChange):
             diff = FileDiff(subject)
             lines = [line for _, line in zip(range(_DIFF_LINES), diff.lines(2, offers=False), strict=False)]
-            self.source.show_text(
-                subject.final_path, lambda width: [r for line in lines for r in diff.rows(line, width)]
-            )
+            self.source.show_text(subject.final_path, lambda width: [*diff.rows(line, width) for line in lines])
         elif isinstance(subject, Server):
             log = "\n".join(list(subject.log)[-200:]) or "its log is empty"
             self.source.show_text(f"log of {subject.name}", lambda width: paragraphs(log, "muted", width), at_end=True)
@@ -288,7 +282,7 @@ class Pane(Group):
         aside = [*aside, (" outdated", "warning")] if page.is_outdated else aside
         if self.tab == "Results" and len(self._results) > 1:
             aside = [*aside, (f" {self._shown + 1}/{len(self._results)}", "muted")]
-        notes = [row for note in page.notes for row in paragraphs(f"partial: {note}", "warning", width)]
+        notes = [*paragraphs(f"partial: {note}", "warning", width) for note in page.notes]
         return [
             Row(self._tab_runs()),
             Row(spread(page.title, aside, width)),

@@ -2,20 +2,17 @@
 
 import asyncio
 from collections.abc import Callable, Iterable
-from typing import TYPE_CHECKING
 
 from mm_tui.values.code import Diagnostic
 from mm_tui.values.results import Problems, ToolResult
 from mm_tui.values.words import count
-
-if TYPE_CHECKING:
-    from mm_tui.window.session import Session
+lazy from mm_tui.window.session import Session
 
 _CHECKED_ONE_BY_ONE = 20
 
 
 class KnownProblems:
-    def __init__(self, session: "Session", on_change: Callable[[], None]) -> None:
+    def __init__(self, session: Session, on_change: Callable[[], None]) -> None:
         self._session, self._on_change = session, on_change
         self._by_file: dict[str, list[Diagnostic]] = {}
         self._doubts: dict[frozenset[str], tuple[str, ...]] = {}
@@ -29,11 +26,11 @@ class KnownProblems:
     def all(self) -> list[Diagnostic]:
         """Files with errors first."""
         files = sorted(self._by_file.items(), key=lambda item: (all(p.severity != "error" for p in item[1]), item[0]))
-        return [problem for _, problems in files for problem in problems]
+        return [*problems for _, problems in files]
 
     @property
     def doubts(self) -> tuple[str, ...]:
-        return tuple(dict.fromkeys(doubt for doubts in self._doubts.values() for doubt in doubts))
+        return tuple(dict.fromkeys([*doubts for doubts in self._doubts.values()]))
 
     @property
     def scope(self) -> str:

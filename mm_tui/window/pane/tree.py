@@ -17,8 +17,8 @@ class Node:
     location: Location | None = None
     subject: object = None
     """What it stands for, if that is not just a place: a file's change, or a server."""
-    children: "list[Node]" = field(default_factory=list)
-    load: "Callable[[], Awaitable[list[Node]]] | None" = None
+    children: list[Node] = field(default_factory=list)
+    load: Callable[[], Awaitable[list[Node]]] | None = None
     """Gives its children when it is first unfolded."""
     is_open: bool = True
     wraps: bool = False

@@ -114,16 +114,14 @@ func crowd(o order, seen report) error {
 	allow := func(context.Context, minime.ToolCall) minime.Decision { return minime.Allow }
 	var group sync.WaitGroup
 	for i, prompt := range o.Prompts {
-		group.Add(1)
-		go func() {
-			defer group.Done()
+		group.Go(func() {
 			agent, err := minime.Start(context.Background(), minime.Options{Config: o.Config, Cwd: o.Cwd, OnPermission: allow})
 			if failures[i] = err; err == nil {
 				defer agent.Close()
 				result, err := agent.Complete(context.Background(), prompt)
 				texts[i], failures[i] = result.Text, err
 			}
-		}()
+		})
 	}
 	group.Wait()
 	seen["texts"] = texts
