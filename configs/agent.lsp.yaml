@@ -30,7 +30,7 @@ lsp:
     # - name: c           # needs a compile_commands.json
     #   command: clangd
     #   extensions: [".c", ".h", ".cc", ".cpp", ".hpp"]
-    # - name: java        # needs Java 21
+    # - name: java        # needs Java 21 or newer
     #   command: jdtls
     #   extensions: [".java"]
     # - name: zig

@@ -8,6 +8,7 @@ from hypothesis import settings
 from mm_tui.config.schema import Config
 from mm_tui.providers import discovery
 from mm_tui.providers.models import key_variables
+from mm_tui.providers.presets import PRESETS
 from tests.support.model import ScriptedModel
 from tests.support.programs import INSTALLED, MM
 
@@ -23,6 +24,7 @@ for variable, folder in {
     "RUSTUP_HOME": Path.home() / ".rustup",
 }.items():
     os.environ.setdefault(variable, str(folder))
+_ADDRESS_VARIABLES = [preset.address_variable for preset in PRESETS.values() if preset.address_variable]
 
 
 @pytest.fixture(autouse=True)
@@ -34,7 +36,15 @@ def home(tmp_path_factory, monkeypatch):
     monkeypatch.setenv("HOME", str(home))
     for name in ("CONFIG_HOME", "STATE_HOME", "CACHE_HOME", "DATA_HOME"):
         monkeypatch.delenv(f"XDG_{name}", raising=False)
-    for name in ("AGENT_CONFIG", "AGENT_TRACE", "NO_COLOR", "VIRTUAL_ENV", *key_variables(Config())):
+    for name in (
+        "AGENT_CONFIG",
+        "AGENT_TRACE",
+        "NO_COLOR",
+        "VIRTUAL_ENV",
+        "NVIM",
+        *key_variables(Config()),
+        *_ADDRESS_VARIABLES,
+    ):
         monkeypatch.delenv(name, raising=False)
     for provider in list(discovery.USUAL_ADDRESSES):
         monkeypatch.delitem(discovery.USUAL_ADDRESSES, provider)

@@ -53,7 +53,7 @@ def test_every_key_of_the_agent_file_with_its_default():
         assert set(names(entries[key][0])) == set(kind.__struct_encode_fields__)
 
 
-@pytest.mark.parametrize("name", ["agent-file", "permissions", "extending"])
+@pytest.mark.parametrize("name", ["agent-file", "permissions", "extending", "sandbox"])
 def test_each_example_loads(project, name):
     for example in re.findall(r"```yaml\n(.*?)```", page(name), re.DOTALL):
         assert load(project, lay(project, {"a.yaml": example, "reviewer.yaml": ""}) / "a.yaml").warnings == ()

@@ -7,6 +7,7 @@ import (
 	"context"
 	"encoding/json"
 	"iter"
+	"log"
 	"path/filepath"
 	"sync"
 	"sync/atomic"
@@ -164,7 +165,9 @@ func (a *Agent) receive(m message) {
 func (a *Agent) ask(ctx context.Context, id json.RawMessage, call ToolCall) {
 	outcome := object{"outcome": "selected", "optionId": "reject_once"}
 	defer func() {
-		_ = recover() // a callback that panics has not agreed
+		if cause := recover(); cause != nil {
+			log.Printf("minime: the permission callback panicked, so the call is refused: %v", cause)
+		}
 		if ctx.Err() != nil {
 			outcome = object{"outcome": "cancelled"}
 		}

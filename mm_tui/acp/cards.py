@@ -8,14 +8,14 @@ import msgspec
 
 from mm_tui.agent.permissions import Decision, Question
 from mm_tui.api.stdio import Json
-from mm_tui.api.wording import one_line
+from mm_tui.api.wording import call_title, one_line
 from mm_tui.tools.reports import partial_lines, tally, verdict_lines
 from mm_tui.values.changes import ChangeSet, Verdict
 from mm_tui.values.code import Diagnostic
 from mm_tui.values.events import CallStarted
 from mm_tui.values.results import Changed, Excerpt, Hover, Image, Places, Problems, ToolResult
 from mm_tui.values.words import fenced, printable, without_escapes
-from mm_tui.workspace.diff import hunks
+from mm_tui.workspace.diff import hunks, unified
 
 MAX_LOCATIONS = 100
 LIVE_OUTPUT_CHARACTERS = 4000
@@ -79,14 +79,28 @@ class Card:
     def add_output(self, text: str) -> None:
         self.output = (self.output + text)[-LIVE_OUTPUT_CHARACTERS:]
 
+    @property
+    def words(self) -> str:
+        return printable(without_escapes("\n".join(self._lines()).replace("\r\n", "\n")))
+
+    @property
+    def details(self) -> str:
+        """As Markdown, what an editor leaves out that shows only a question's title or its first diff."""
+        blocks = [fenced(self.words)] if self.words else []
+        if self.change and len(self.change.changed) > 1:
+            blocks.append(fenced(printable(unified(self.change)), "diff"))
+        return "\n\n".join(blocks)
+
     def body(self) -> Json:
         """All that is known, since each update replaces the lists of the one before."""
-        words = printable(without_escapes("\n".join(self._lines()).replace("\r\n", "\n")))
+        words = self.words
         content = [{"type": "content", "content": {"type": "text", "text": fenced(words)}}] if words else []
         content += [
             {"type": "content", "content": image_block(it)} for it in (self.result.images if self.result else ())
         ]
-        body: Json = {"toolCallId": self.id, "content": content + self._diffs(), "_meta": self._meta(words)}
+        # CodeCompanion shows a diff only if it comes first.
+        body: Json = {"toolCallId": self.id, "title": self._heading()["title"], "content": self._diffs() + content}
+        body["_meta"] = self._meta(words)
         return body | ({"locations": locations} if (locations := self._locations()) else {})
 
     @property
@@ -95,7 +109,9 @@ class Card:
 
     def _heading(self) -> Json:
         name = self.call.call.name
-        title = one_line(self.call.title if name == "bash" else f"{name}: {self.call.title}")
+        title = call_title(self.call.title if name == "bash" else f"{name}: {self.call.title}")
+        if self.question and self.verdict:
+            title += f" — {one_line(self.verdict.headline(), 100)}"
         return {"toolCallId": self.id, "title": title, "name": name, "kind": self.call.kind}
 
     def _lines(self) -> list[str]:
@@ -105,7 +121,7 @@ class Card:
             return [self.result.text, *(verdict if is_late else [])]
         if not (question := self.question):
             return [self.output]
-        in_full = question.command or question.title
+        in_full = question.title
         files = self.change.changed if self.change else ()
         # Zed shows diffs without the names of their files.
         names = tally(self.change) if self.change and (len(files) > 1 or files[0].moved_to) else []

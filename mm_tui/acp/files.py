@@ -8,6 +8,7 @@ import os
 import time
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
+from copy import replace
 from dataclasses import dataclass
 from typing import Any
 
@@ -16,10 +17,10 @@ from acp import RequestError
 from mm_tui.values.changes import ChangeSet, FileChange
 from mm_tui.values.errors import StaleChange, ToolError
 from mm_tui.values.events import Emit, Notice
+from mm_tui.values.paths import is_outside
 from mm_tui.values.words import encodable
 from mm_tui.workspace.diff import hunks, rebased
 from mm_tui.workspace.index import stamp
-from mm_tui.workspace.project import is_outside
 from mm_tui.workspace.sources import word_pattern
 from mm_tui.workspace.text import BOM, with_line_endings_of
 from mm_tui.workspace.workspace import Workspace
@@ -97,13 +98,13 @@ class EditorFiles:
         looks = await asyncio.gather(*(self._look(file.path) for file in change.changed))
         steps = [(_fitted(change, file, look), look) for file, look in zip(change.changed, looks, strict=True)]
         # Checked once more, since the editor took its time to answer.
-        await asyncio.to_thread(self._journal.verify, _from_disk(change.title, steps))
+        await asyncio.to_thread(self._journal.verify, _from_disk(change, steps))
         by_editor = [(file, look) for file, look in steps if self._is_for_editor(file, look)]
         by_mm = [(file, look) for file, look in steps if not self._is_for_editor(file, look)]
         for file, look in by_mm:  # their buffers are about to fall behind
             self._bases.setdefault(file.path, _plain(look.disk or ""))
         if not by_editor:
-            return await asyncio.to_thread(self._journal.apply, _from_disk(change.title, by_mm))
+            return await asyncio.to_thread(self._journal.apply, _from_disk(change, by_mm))
         with self._journal.guarding(ChangeSet(change.title, tuple(file for file, _ in steps))):
             begun: list[tuple[FileChange, _Look]] = []
             try:
@@ -111,7 +112,7 @@ class EditorFiles:
                     begun.append((file, look))
                     await self._write(file.path, _styled_like(look.buffer or "", file.after or ""))
                 rest = [*by_mm, *self._not_saved_as_sent(by_editor)]
-                await asyncio.to_thread(self._journal.apply, _from_disk(change.title, rest))
+                await asyncio.to_thread(self._journal.apply, _from_disk(change, rest))
             except (OSError, ToolError) as error:
                 for file, look in begun:
                     if file.before is not None:
@@ -142,7 +143,8 @@ class EditorFiles:
         return os.path.isfile(file) and os.access(file, os.R_OK) and os.path.getsize(file) < _LARGE_BYTES
 
     def _is_for_editor(self, file: FileChange, look: _Look) -> bool:
-        return self._writes and look.buffer is not None and file.after is not None and not file.moved_to
+        is_plain_edit = file.new is not None and not file.moved_to and not any(file.modes)
+        return self._writes and look.buffer is not None and is_plain_edit
 
     def _not_saved_as_sent(self, steps: list[tuple[FileChange, _Look]]) -> list[tuple[FileChange, _Look]]:
         """An editor may keep the text in its buffer, or save it with other line endings. Commands need it on disk."""
@@ -237,8 +239,8 @@ def _must_be_saved(path: str, which: str = "") -> ToolError:
     return ToolError(f"{path} has unsaved changes in the editor{which}, so nothing was changed; it must be saved first")
 
 
-def _from_disk(title: str, steps: list[tuple[FileChange, _Look]]) -> ChangeSet:
-    return ChangeSet(title, tuple(FileChange(file.path, look.disk, file.after, file.moved_to) for file, look in steps))
+def _from_disk(change: ChangeSet, steps: list[tuple[FileChange, _Look]]) -> ChangeSet:
+    return replace(change, files=tuple(replace(file, before=look.disk, edits=()) for file, look in steps))
 
 
 def _plain(text: str) -> str:

@@ -12,6 +12,7 @@ from msgspec.structs import replace
 from pydantic import BaseModel, ValidationError
 
 from mm_tui.acp import threads
+from mm_tui.acp.editor import Editor
 from mm_tui.acp.prompts import read_prompt
 from mm_tui.acp.session import Session
 from mm_tui.acp.transport import Followed, Transport
@@ -55,7 +56,7 @@ async def serve(settings_for: Callable[[Path], Settings], launch_folder: Path) -
 class Server:
     def __init__(self, settings_for: Callable[[Path], Settings], at_launch: Settings, stdio: Transport) -> None:
         self._settings_for, self._at_launch = settings_for, at_launch
-        self._client = schema.ClientCapabilities()
+        self._editor = Editor()
         self.sessions: dict[str, Session] = {}
         self._routes: dict[str, tuple[type[BaseModel], Callable[[Any], Awaitable[Json]]]] = {
             "initialize": (schema.InitializeRequest, self._initialize),
@@ -85,7 +86,7 @@ class Server:
             raise failure from None
 
     async def _initialize(self, request: schema.InitializeRequest) -> Json:
-        self._client = request.client_capabilities or self._client
+        self._editor = Editor.of(request)
         identity = self._at_launch.config.acp
         title = {"title": identity.title} if identity.title else {}
         return {
@@ -173,7 +174,7 @@ class Server:
 
     def _open(self, request: Opening, session_id: str = "", conversation: str | None = None) -> Session:
         agent = Agent(_with_servers(self._settings_for(_folder(request.cwd)), request), resume=conversation)
-        view = View(session_id or agent.history.id, agent, self.connection, self._client)
+        view = View(session_id or agent.history.id, agent, self.connection, self._editor)
         # A program's prompts may hold anybody's text, so it can ask that none is read as a command.
         has_commands = (request.field_meta or {}).get("minime") != {"commands": False}
         session = self.sessions[view.session_id] = Session(agent, view, has_commands=has_commands)

@@ -10,6 +10,7 @@ from acp import RequestError, schema
 from acp.connection import Connection
 
 from mm_tui.acp.cards import DECISIONS, Card, image_block, options
+from mm_tui.acp.editor import Editor
 from mm_tui.acp.files import EditorFiles
 from mm_tui.agent.permissions import Decision, Question
 from mm_tui.api import wording
@@ -30,14 +31,11 @@ LIVE_OUTPUT_SECONDS = 0.1
 class View:
     """Also the `Front` of slash commands."""
 
-    def __init__(
-        self, session_id: str, agent: Agent, connection: Connection, client: schema.ClientCapabilities
-    ) -> None:
-        self.session_id, self._agent, self._connection = session_id, agent, connection
-        self.takes_notices = bool(client.session and client.session.notices is not None)
+    def __init__(self, session_id: str, agent: Agent, connection: Connection, editor: Editor) -> None:
+        self.session_id, self._agent, self._connection, self._editor = session_id, agent, connection, editor
         self.answers_command = False
         """Whatever mm itself says is then the answer."""
-        reads, writes = bool(client.fs and client.fs.read_text_file), bool(client.fs and client.fs.write_text_file)
+        reads, writes = editor.reads_files, editor.writes_files
         self._files = EditorFiles(agent.parts.workspace, self.request, self.emit, reads=reads, writes=writes)
         if reads or writes:
             agent.parts.workspace.files = self._files
@@ -86,6 +84,8 @@ class View:
                 if live := self._live.pop(card.id, None):
                     live.cancel()
                 await self.update("tool_call_update", card.ending(event.result))
+                if self.answers_command:  # editors fold a card, or show none of its text
+                    await self._paragraph(fenced(card.words))
             case events.Notice():
                 await self._notice(event)
             case events.TurnEnded():
@@ -96,10 +96,11 @@ class View:
     async def ask(self, question: Question) -> Decision | None:
         """None if the client stopped the turn instead of answering."""
         card, offered = self._cards[question.call.id], options(question)
+        shown = card.asking(question)
+        if not self._editor.shows_card_text and card.details:
+            await self._paragraph(card.details)
         try:
-            reply = await self.request(
-                "session/request_permission", {"toolCall": card.asking(question), "options": offered}
-            )
+            reply = await self.request("session/request_permission", {"toolCall": shown, "options": offered})
             outcome = schema.RequestPermissionResponse.model_validate(reply).outcome
         except ConnectionError:
             return None
@@ -178,7 +179,7 @@ class View:
             return await self._paragraph(_escaped(notice.text))
         if not self._is_replaying:
             log(f"[{notice.level}: {notice.text}]")
-        if self.takes_notices and not self._is_replaying:
+        if self._editor.takes_notices and not self._is_replaying:
             await self.update("notice", {"severity": notice.level, "title": notice.text})
         elif notice.level != "info" or self._is_replaying:
             await self._paragraph(f"> mm: {_escaped(wording.one_line(notice.text, 1000))}")

@@ -9,7 +9,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from mm_tui.agent.changing import Audience, Changer, Renamed, consent, denial, has_same_effect
+from mm_tui.agent.changing import Audience, Changer, Renamed, consent, denial
 from mm_tui.agent.checks import STILL_RUNNING, Checks
 from mm_tui.agent.hooks import Hooks
 from mm_tui.agent.jobs import Job
@@ -18,10 +18,11 @@ from mm_tui.tools.base import MAX_RESULT_BYTES, Action, Context, Proposal, Tool
 from mm_tui.tools.reports import late_heading, verdict_lines
 from mm_tui.values.changes import ChangeSet, combined
 from mm_tui.values.errors import MmError, StaleChange, ToolError
-from mm_tui.values.events import CallChecked, CallEnded, CallOutput, CallRunning
+from mm_tui.values.events import CallChecked, CallEnded, CallOutput, CallRunning, Notice
 from mm_tui.values.messages import ToolCall
+from mm_tui.values.paths import is_secret
 from mm_tui.values.results import Changed, ToolResult, failure
-from mm_tui.values.words import encodable, shorten, without_keys
+from mm_tui.values.words import encodable, shorten, unmistakable, without_keys
 
 type OnResult = Callable[[ToolCall, ToolResult], None]
 _ATTEMPTS_ON_A_CHANGING_FILE = 3
@@ -96,6 +97,8 @@ class CallRunner:
             is_expected = isinstance(error, MmError | OSError)
             reason = error if is_expected else f"mm could not carry this out ({type(error).__name__}: {error})"
             job.result = job.result or failure(reason)
+        for notice in self._context.pool.take_notices():
+            await audience.emit(Notice(notice, "warning"))
         status = next(job.result.status for job in jobs if job.result)
         why = "was denied" if status == "denied" else "failed; mend that and send them all again"
         not_applied = ToolResult(f"not applied: the edits of one reply are one change, which {why}", status)
@@ -119,7 +122,11 @@ class CallRunner:
             if outcome.objection:
                 return denial(f"a hook blocked this: {outcome.objection}")
         for path in job.tool.reads(job.arguments):
-            if (ruling := permissions.on_read(path)) != RUN and not (audience.own and ruling.outcome == "ask"):
+            ruling = permissions.on_read(path)
+            if audience.own and ruling.outcome == "ask":
+                if not is_secret(path):  # as if the user had attached it
+                    self._context.free_to_read.add(path)
+            elif ruling != RUN:
                 async with self._asking:  # a read beside this one may have been allowed the same file meanwhile
                     question = replace(job.question, kind="read")
                     decision = await consent(permissions, audience, permissions.on_read(path), question)
@@ -175,7 +182,8 @@ class CallRunner:
         sources = None
         if action.kind == "execute":
             ruling = RUN if audience.own and action.command else self._permissions.on_execute(job.name, action.command)
-            question = replace(job.question, kind="execute", title=action.detail or job.title, command=action.command)
+            title = unmistakable(action.detail) or job.title
+            question = replace(job.question, kind="execute", title=title, command=action.command)
             if not (decision := await consent(self._permissions, audience, ruling, question)).allow:
                 return denial(decision.reason)
             sources = await self.checks.snapshot()
@@ -231,7 +239,7 @@ def _joined(proposals: list[Proposal]) -> Proposal:
 
 def _note_applied(jobs: list[Job], proposals: list[Proposal], proposed: ChangeSet, result: ToolResult) -> None:
     """The last call's result carries the whole change and its verdict."""
-    is_whole = isinstance(result.data, Changed) and has_same_effect(result.data.change, proposed)
+    is_whole = isinstance(result.data, Changed) and result.data.change.has_effect_of(proposed)
     for job, proposal in zip(jobs[:-1], proposals, strict=False):
         job.result = ToolResult(proposal.summary if is_whole else "see the result of the last edit")
     jobs[-1].result = result

@@ -3,19 +3,20 @@
 import asyncio
 from collections.abc import Callable
 from contextlib import suppress
+from copy import replace
 
 from msgspec import Struct
-from msgspec.structs import replace
 
 from mm_tui.agent.checks import PATIENCE, STILL_RUNNING, Checks
 from mm_tui.agent.permissions import ASK, RUN, Ask, Decision, Permissions, Question, Ruling, strictest
 from mm_tui.tools.base import Context, Proposal
 from mm_tui.tools.reports import diff_lines, partial_lines, tally, verdict_lines
 from mm_tui.values.changes import ChangeSet, Verdict
-from mm_tui.values.errors import MmError, ToolError
-from mm_tui.values.events import CallChecked, CallProposed, CallRunning, Emit
+from mm_tui.values.errors import CallbackFailed, MmError, ToolError
+from mm_tui.values.events import CallChecked, CallProposed, CallRunning, Emit, Notice
 from mm_tui.values.results import Changed, Status, ToolResult
 from mm_tui.values.words import REDACTED, without_keys
+from mm_tui.workspace.encodings import refuse_mixed_encodings
 
 NOBODY_TO_ASK = "this needs the user's permission, and nobody can be asked here"
 _SLOW = Verdict(unchecked=("the language server is taking long",))
@@ -52,7 +53,11 @@ async def consent(permissions: Permissions, audience: Audience, ruling: Ruling, 
     if not audience.ask:
         return Decision(False, reason="; ".join(filter(None, (ruling.reason, NOBODY_TO_ASK))))
     question = replace(question, caution=ruling.reason, own=audience.own)
-    decision = await audience.ask(question)
+    try:
+        decision = await audience.ask(question)
+    except CallbackFailed as error:
+        await audience.emit(Notice(str(error), "error"))
+        return Decision(False, reason=str(error))
     permissions.remember(question, decision)
     said = f": {decision.reason}" if decision.reason else ". Do not try it another way; ask what they want"
     return replace(decision, reason=f"the user did not allow this{said}")
@@ -100,6 +105,8 @@ class Changer:
         change = proposal.change
         if not change.changed:
             return ToolResult("nothing to change: the files are like that already")
+        for file in () if proposal.undoes else change.changed:
+            refuse_mixed_encodings(file)
         if proposal.preview_only:
             return await self._preview(proposal)
         if (ruling := self._ruling(question, change, audience)).outcome == "refuse":
@@ -167,39 +174,51 @@ class Changer:
         try:
             verdict = await checks.in_time(check)
             check_on_disk = await checks.before_applying(chosen) if verdict.after_applying else None
-            report = self._report(proposal, chosen, verdict)
-            await _uninterrupted(asyncio.create_task(self._write(chosen, lambda: on_applied(report))))
+            made = await asyncio.to_thread(self._as_made, chosen)
+            report = self._report(proposal, made, verdict)
+            await _uninterrupted(asyncio.create_task(self._write(proposal, made, lambda: on_applied(report))))
             if check_on_disk:
                 verdict = await checks.in_time(check := check_on_disk())
-                report = self._report(proposal, chosen, verdict)
+                report = self._report(proposal, made, verdict)
         except BaseException:
             check.cancel()
             raise
         if verdict is STILL_RUNNING:
-            checks.deliver_later(check, call_id, chosen)
+            checks.deliver_later(check, call_id, made)
         return report
 
-    async def _write(self, change: ChangeSet, on_written: Callable[[], None]) -> None:
-        await self._context.workspace.files.apply(change)
-        known = self._context.known
+    def _as_made(self, change: ChangeSet) -> ChangeSet:
+        """As the conversation keeps it. A file that is deleted must come back with its mode."""
+        workspace, files = self._context.workspace, []
         for file in change.changed:
-            if file.after is not None and (not file.before or known.get(file.path) == hash(file.before)):
-                known[file.final_path] = hash(file.after)
+            modes = file.modes
+            if not file.new and not modes[0] and workspace.project.file(file.path).is_file():
+                modes = workspace.project.file(file.path).stat().st_mode, None
+            files.append(replace(file, offers=(), modes=modes))
+        return workspace.contents.packed(replace(change, files=tuple(files)))
+
+    async def _write(self, proposal: Proposal, change: ChangeSet, on_written: Callable[[], None]) -> None:
+        await self._context.workspace.files.apply(change)
+        self._context.seen.follow(change)
         on_written()
+        with suppress(OSError):  # the conversation tells of a full disk, and can undo the change by itself
+            await asyncio.to_thread(self._log, proposal, change)
+
+    def _log(self, proposal: Proposal, change: ChangeSet) -> None:
+        undo_log = self._context.workspace.undo_log
+        if proposal.undoes and change.has_effect_of(proposal.change):
+            for undone in proposal.undoes:
+                undo_log.remove(undone)
+        else:
+            undo_log.add(change)
 
     def _report(self, proposal: Proposal, chosen: ChangeSet, verdict: Verdict) -> ToolResult:
         lines = [proposal.summary]
-        if not has_same_effect(chosen, proposal.change):
+        if not chosen.has_effect_of(proposal.change):
             lines = ["the user applied a different selection: " + "\n".join(tally(chosen))]
             lines += diff_lines(chosen, self._context.result_bytes)
         lines += [*verdict_lines(verdict, applied=True), *partial_lines(proposal.partial)]
-        made = replace(chosen, files=tuple(replace(file, offers=()) for file in chosen.changed))
-        return ToolResult("\n".join(lines), "done", Changed(made, True), proposal.partial, verdict)
-
-
-def has_same_effect(one: ChangeSet, other: ChangeSet) -> bool:
-    first, second = ({(file.path, file.after, file.moved_to) for file in change.changed} for change in (one, other))
-    return first == second
+        return ToolResult("\n".join(lines), "done", Changed(chosen, True), proposal.partial, verdict)
 
 
 async def _announce(check: asyncio.Task[Verdict], call_id: str, audience: Audience) -> None:

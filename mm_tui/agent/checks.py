@@ -8,8 +8,8 @@ from msgspec.structs import replace
 
 from mm_tui.lsp.pool import Pool
 from mm_tui.values.changes import ChangeSet, FileChange, Verdict
+from mm_tui.values.content import decode
 from mm_tui.values.errors import ToolError
-from mm_tui.workspace.text import decode
 lazy from mm_tui.lsp import checking
 lazy from mm_tui.lsp.inquiry import inquire
 

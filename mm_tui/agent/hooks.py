@@ -10,10 +10,10 @@ from subprocess import PIPE
 from msgspec import Struct
 
 from mm_tui.config.schema import Hook, HookEvent
+from mm_tui.system.pipes import OutputPipe
 from mm_tui.tools.base import Context
 from mm_tui.values.events import Emit, Notice
 from mm_tui.values.words import encodable, shorten, without_keys
-from mm_tui.workspace.pipes import OutputPipe
 
 MAX_SAID_CHARACTERS = 10_000
 _KEPT_BYTES = 1_000_000  # a decision in JSON can only be read whole

@@ -14,7 +14,7 @@ from mm_tui.values.errors import ToolError
 from mm_tui.values.events import CallStarted
 from mm_tui.values.messages import ToolCall
 from mm_tui.values.results import ToolKind, ToolResult, failure
-from mm_tui.values.words import encodable, shorten, without_escapes
+from mm_tui.values.words import encodable, shorten, unmistakable, without_escapes
 
 NOT_RUN = ToolResult("cancelled by the user", "cancelled")
 _OUTPUT_KEPT = 2000
@@ -47,7 +47,7 @@ class Job(Struct):
 
     def take(self, arguments: Any) -> None:
         assert self.tool
-        self.kind, self.title = self.tool.kind(arguments), encodable(self.tool.title(arguments))
+        self.kind, self.title = self.tool.kind(arguments), unmistakable(encodable(self.tool.title(arguments)))
         self.arguments = arguments
 
     def note_output(self, text: str) -> None:

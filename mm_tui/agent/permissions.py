@@ -7,13 +7,15 @@ from typing import Literal
 from msgspec import Struct
 
 from mm_tui.agent.rules import RuleSet
-from mm_tui.config.folders import config_folder, make_private, project_state_folder, state_folder
+from mm_tui.config.folders import cache_folder, config_folder, state_folder
+from mm_tui.config.grants import read_grant, write_grant
 from mm_tui.config.loading import Settings
 from mm_tui.config.schema import Mode
 from mm_tui.values.changes import ChangeSet, Verdict
 from mm_tui.values.messages import ToolCall
+from mm_tui.values.paths import folded, is_outside, is_secret
 from mm_tui.values.results import ToolKind
-from mm_tui.workspace.project import Project, is_outside, is_secret
+from mm_tui.workspace.project import Project
 lazy from mm_tui.agent.shell import parse
 
 Scope = Literal["tool", "edits", "command", "saved"]
@@ -85,10 +87,11 @@ class Permissions:
         self._project, self._free_to_read, self._caller = project, free_to_read, caller
         self._allow = RuleSet(project, config.rules.allow, denies=False)
         self._deny = RuleSet(project, config.rules.deny, denies=True)
-        self._guarded_files = {project.path_of(file) for file in settings.guarded_files}
-        self._own_folders = tuple(f"{project.path_of(folder)}/" for folder in (config_folder(), state_folder()))
-        self._saved_file = project_state_folder(project.root) / "allowed-commands"
+        self._guarded_files = {folded(project.path_of(file)) for file in settings.guarded_files}
+        own_folders = config_folder(), state_folder(), cache_folder()
+        self._own_folders = tuple(folded(f"{project.path_of(folder)}/") for folder in own_folders)
         self.skill_folders: tuple[str, ...] = ()
+        self.sets_up_a_server: Callable[[str], bool] = lambda path: False
         self._answers: dict[tuple[Scope, str], bool] = caller._answers if caller else {}
 
     def forget(self) -> None:
@@ -98,9 +101,8 @@ class Permissions:
         if not decision.scope or (question.caution and decision.allow):
             return
         if decision.scope == "saved" and decision.allow:
-            make_private(self._saved_file.parent)
-            with self._saved_file.open("a") as saved:
-                saved.write(f"{question.command!a}\n")
+            lines = [*self._saved_commands(), ascii(question.command), ""]
+            write_grant(self._project.root, "allowed-commands", "\n".join(lines))
         elif decision.scope != "saved":
             subject = {"tool": question.tool, "edits": "", "command": question.command}[decision.scope]
             self._answers[decision.scope, subject] = decision.allow
@@ -147,10 +149,17 @@ class Permissions:
             return Ruling("ask", f"{path} is outside the project")
         if ".git" in path.lower().split("/"):
             return Ruling("ask", f"{path} is part of git's own files")
-        if path in self._guarded_files or _AGENT_FILE.search(path) or path.startswith(self._own_folders):
+        if self._is_guarded(path):
             return Ruling("ask", f"{path} is an agent file, or is run by one")
+        if self.sets_up_a_server(path):
+            return Ruling("ask", f"{path} can make a language server run programs, and there is no sandbox")
         allowed = self.mode == "edits" or self._answers.get(("edits", "")) or self._allows_tool(tool)
         return RUN if allowed or self._allow.on_path("write", path) else ASK
+
+    def _is_guarded(self, path: str) -> bool:
+        """By any spelling, since some disks ignore letter case."""
+        name = folded(path)
+        return name in self._guarded_files or bool(_AGENT_FILE.search(name)) or name.startswith(self._own_folders)
 
     def on_execute(self, tool: str, command: str) -> Ruling:
         ruling = self._on_execute(tool, command)
@@ -160,7 +169,7 @@ class Permissions:
         script = None
         if command and (self._deny.has_commands or self._allow.has_commands):
             script = parse(command)
-            if rule := next(filter(None, map(self._deny.on_command, script.commands + script.disguises)), None):
+            if rule := next(filter(None, map(self._deny.on_command, script.disguises)), None):
                 return Ruling("refuse", f"the rule {rule} denies this command")
         if refusal := self._refusal(tool):
             return refusal
@@ -184,6 +193,7 @@ class Permissions:
         return bool(self._answers.get(("tool", tool)) or self._allow.on_tool(tool))
 
     def _is_saved(self, command: str) -> bool:
-        return self._saved_file.is_file() and ascii(command) in self._saved_file.read_text(
-            "utf-8-sig", "replace"
-        ).split("\n")
+        return ascii(command) in self._saved_commands()
+
+    def _saved_commands(self) -> list[str]:
+        return (read_grant(self._project.root, "allowed-commands") or "").splitlines()

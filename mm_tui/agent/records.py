@@ -1,4 +1,4 @@
-"""What a stored conversation consists of. Format 1: a `Header`, then one record a line, only ever appended."""
+"""What a stored conversation consists of. A `Header`, then one record a line, only ever appended."""
 
 from msgspec import Struct
 
@@ -6,7 +6,8 @@ from mm_tui.values.changes import ChangeSet
 from mm_tui.values.messages import Message, ToolCall
 from mm_tui.values.results import ToolResult
 
-FORMAT = 1
+FORMAT = 2
+"""It differs from format 1 only in that a file's text may be named by its hash."""
 
 
 class Header(Struct, frozen=True):

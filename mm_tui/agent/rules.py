@@ -1,13 +1,21 @@
 """Allow and deny rules: `bash(git status*)`, `read_file(secrets/**)`, or the bare name of a tool."""
 
 import re
+import shlex
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from fnmatch import fnmatchcase
 
 lazy from pathspec import PathSpec
 
 from mm_tui.config.rule_syntax import Subject, parse_rule
-from mm_tui.workspace.project import Project, is_outside
+from mm_tui.values.paths import folded, is_outside
+from mm_tui.workspace.project import Project
+
+
+def joined(words: Iterable[str]) -> str:
+    """A command as allow rules see it, in which `"git status"` differs from `git status`."""
+    return " ".join(word.replace(" ", "\0") for word in words)
 
 
 class RuleSet:
@@ -29,6 +37,9 @@ class RuleSet:
 
     def _command_patterns(self, pattern: str) -> list[str]:
         """`pytest *` also covers a bare `pytest`. Other agents write it as `pytest:*`, which must not deny nothing."""
+        if not self._denies:
+            with suppress(ValueError):  # a lone quote
+                pattern = joined(shlex.split(pattern.replace("\\", "\\\\")))
         pattern = re.sub("['\"]", "", pattern)  # commands are judged without their quotes
         if self._denies and pattern.endswith(":*"):
             return [pattern, *self._command_patterns(f"{pattern[:-2]} *")]
@@ -45,7 +56,7 @@ class RuleSet:
             folder = "" if real == "." else re.sub(r"[][*?\\]", r"\\\g<0>", real)
             anchored = f"{folder}/{wild}".strip("/") or "**"
             (outside if is_outside(real) else inside).append(f"/{anchored}")
-        fold = str.lower if self._denies else str  # on some disks, letter case does not tell files apart
+        fold = folded if self._denies else str  # on some disks, letter case does not tell files apart
         within, beyond = (PathSpec.from_lines("gitignore", map(fold, patterns)) for patterns in (inside, outside))
         return lambda path: (beyond if is_outside(path) else within).match_file(fold(path).lstrip("/"))
 
@@ -62,7 +73,8 @@ class RuleSet:
     def on_command(self, command: str) -> str | None:
         """One simple command. Only `*` is special in its patterns."""
         for pattern, rule in self._commands.items():
-            if fnmatchcase(command, re.sub(r"[?[]", r"[\g<0>]", pattern)):
+            fits = fnmatchcase(command, re.sub(r"[?[]", r"[\g<0>]", pattern))
+            if fits and (self._denies or not _makes_a_word_a_path(pattern, command)):
                 return rule
         return None
 
@@ -73,6 +85,13 @@ class RuleSet:
             if fixed.startswith(beginning) or (beginning.startswith(fixed) and "*" in pattern):
                 return rule
         return None
+
+
+def _makes_a_word_a_path(pattern: str, command: str) -> bool:
+    """Under `git status*`, the command `git status/run` would have git run the project's file `git-status/run`."""
+    fixed = pattern.partition("*")[0]
+    stem, rest = fixed.rpartition(" ")[2], command[len(fixed) :].partition(" ")[0]
+    return bool(stem) and not {"/", "="} & set(stem) and "/" in rest
 
 
 def _split_at_wildcard(pattern: str) -> tuple[str, str]:

@@ -11,6 +11,8 @@ import tree_sitter_bash
 from msgspec import Struct, field
 from tree_sitter import Language, Node, Parser
 
+from mm_tui.agent.rules import joined
+
 MAX_LENGTH = 100_000
 MAX_NESTING = 3
 # Nothing built from these alone can run, read or write anything that its words do not show.
@@ -31,9 +33,9 @@ class Script(Struct):
     is_plain: bool = False
     """The commands are all that it does."""
     commands: list[str] = field(default_factory=list)
-    """Each simple command, its words without their quotes."""
+    """Each simple command, its words without their quotes. They keep their bounds."""
     disguises: list[str] = field(default_factory=list)
-    """What those may also amount to: the command behind `sudo`, or inside `sh -c`."""
+    """What those may amount to, for a deny rule: also the command behind `sudo`, or inside `sh -c`."""
     beginnings: list[str] = field(default_factory=list)
     """Of the commands whose other words are known only once they run. Empty text stands for any command."""
 
@@ -60,7 +62,8 @@ def parse(text: str, depth: int = 0) -> Script:
         script.is_plain &= node.type in _PLAIN_NODES
         waiting += node.children
         if node.type == "command" and (words := _words(node)):
-            script.commands.append(" ".join(words))
+            script.commands.append(joined(words))
+            script.disguises.append(" ".join(words))
             _look_behind(words, script, depth)
     script.beginnings += [] if is_readable else [""]
     script.is_plain &= "" not in script.beginnings
@@ -88,7 +91,7 @@ def _look_behind(words: list[str], script: Script, depth: int) -> None:
         if inner[0] in _SHELLS:
             for text in [" ".join(inner[1:])] if inner[0] == "eval" else inner[1:]:
                 nested = parse(text, depth + 1)
-                script.disguises += nested.commands + nested.disguises
+                script.disguises += nested.disguises
                 script.beginnings += nested.beginnings
 
 

@@ -8,11 +8,13 @@ from textwrap import dedent
 import yaml
 
 from mm_tui.config.folders import bundled
+from mm_tui.system.home import home_folder
 from mm_tui.tools.read_skill import Skill
+from mm_tui.values.content import decode
 from mm_tui.values.errors import ToolError
+from mm_tui.values.paths import is_secret
 from mm_tui.values.words import encodable, shorten
-from mm_tui.workspace.project import is_secret
-from mm_tui.workspace.text import BOM, LINE_END, decode, read_bytes
+from mm_tui.workspace.text import BOM, LINE_END, read_bytes
 
 MAX_DESCRIPTION = 1024
 _FRONT_MATTER = re.compile(r"\s*---[ \t]*\n(.*?)\n---[ \t]*(?:\n|\Z)", re.DOTALL)
@@ -24,7 +26,7 @@ def read_prose(file: Path, within: Path | None = None) -> str:
     real, real_folder = (Path(os.path.realpath(name)) for name in (file, file.parent))
     if within and not (real.is_relative_to(within) and real_folder.is_relative_to(within)):
         raise ToolError("it is a link that leads out of the project")
-    if within and is_secret(str(real.relative_to(within))):
+    if within and (is_secret(str(inner := real.relative_to(within))) or ".git" in inner.parts):
         raise ToolError("it is a link to a file that may hold secrets")
     text = decode(read_bytes(file, file.name) or b"").removeprefix(BOM)
     if "\0" in text or encodable(text) != text:
@@ -36,7 +38,7 @@ def find_skills(project: Path, skills_dir: Path | None, warnings: list[str]) -> 
     """Where two have one name, the later folder's wins."""
     if skills_dir and not skills_dir.is_dir():
         warnings.append(f"skillsDir {skills_dir} is not a folder")
-    users, projects = Path.home() / ".agents/skills", project / ".agents/skills"
+    users, projects = home_folder() / ".agents/skills", project / ".agents/skills"
     skills = {}
     for folder in dict.fromkeys(filter(None, (bundled("skills"), users, projects, skills_dir))):
         within = project if folder.is_relative_to(project) and folder != users else None

@@ -4,21 +4,25 @@ import fcntl
 import json
 import os
 import time
-from collections.abc import Iterator, Sequence
+from collections import deque
+from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
-from typing import IO
+from typing import IO, Any
 
 import msgspec
 from msgspec import Struct
 
 from mm_tui.agent.records import FORMAT, Header, Lost, Record
 from mm_tui.config.folders import make_private, project_state_folder
-from mm_tui.values.errors import UsageError
+from mm_tui.values.changes import FileChange
+from mm_tui.values.errors import LostContent, UsageError
 from mm_tui.values.messages import UserMessage
-from mm_tui.values.words import shorten, without_keys
+from mm_tui.values.serializing import from_json, to_json
+from mm_tui.values.words import shorten
+from mm_tui.workspace.contents import ContentStore
 
-_DECODER: msgspec.json.Decoder[Record] = msgspec.json.Decoder(Record)
+_OLD_HEADER = b'{"format":1,'
 
 
 class Stored(Struct, frozen=True):
@@ -29,25 +33,6 @@ class Stored(Struct, frozen=True):
 
 def new_id() -> str:
     return time.strftime("%Y%m%d-%H%M%S-") + os.urandom(3).hex()
-
-
-def to_json(value: object, keys: Sequence[str] = ()) -> bytes:
-    try:
-        line = msgspec.json.encode(value)
-    except UnicodeEncodeError:  # msgspec cannot carry the bytes of a file that is not UTF-8
-        line = json.dumps(msgspec.to_builtins(value)).encode()
-    return without_keys(line.decode(), (json.dumps(key)[1:-1] for key in keys)).encode() if keys else line
-
-
-def _decode(line: bytes) -> Record:
-    try:
-        return _DECODER.decode(line)
-    except ValueError, RecursionError:
-        try:
-            record: Record = msgspec.convert(json.loads(line), Record)  # as `to_json` wrote it the slow way
-        except ValueError, RecursionError:
-            return Lost()
-        return record
 
 
 def _folder(project: Path) -> Path:
@@ -65,8 +50,11 @@ def stored_conversations(project: Path, *, titles: bool = True) -> list[Stored]:
 
 def _title(file: Path) -> str:
     with file.open("rb") as lines:
-        first = next((_decode(line) for line in lines if line.startswith(b'{"role":"user"')), None)
-    return shorten(" ".join(first.text[:400].split()), 100) if isinstance(first, UserMessage) else "(no prompt)"
+        first = next((line for line in lines if line.startswith(b'{"role":"user"')), b"")
+    try:
+        return shorten(" ".join(msgspec.convert(json.loads(first), UserMessage).text[:400].split()), 100)
+    except ValueError, RecursionError:
+        return "(no prompt)"
 
 
 def find_conversation(project: Path, wanted: str) -> str:
@@ -83,9 +71,11 @@ def find_conversation(project: Path, wanted: str) -> str:
 class Store:
     """The file is made with the first record."""
 
-    def __init__(self, project: Path, conversation_id: str, keys: Sequence[str]) -> None:
+    def __init__(self, project: Path, conversation_id: str, contents: ContentStore) -> None:
         self.file = _folder(project) / f"{conversation_id}.jsonl"
-        self._keys = keys
+        self._contents = contents
+        self._waiting: deque[Record] = deque()
+        self._is_format_1 = False
         self._stream: IO[bytes] | None = None
         self._unwritten = bytearray(to_json(Header(FORMAT, conversation_id, str(project))) + b"\n")
 
@@ -98,7 +88,7 @@ class Store:
         try:
             self._open()
             with self.file.open("rb", buffering=1 << 20) as lines:
-                records = self._read(lines)
+                records = self._read(lines, warnings)
         except BlockingIOError:
             raise UsageError(f"{name} is open in another mm; close it there first") from None
         except OSError as error:
@@ -108,24 +98,48 @@ class Store:
             warnings.append(f"{name}: {damaged} damaged or half-written line(s) were skipped")
         return records
 
-    def _read(self, lines: Iterator[bytes]) -> list[Record]:
+    def _read(self, lines: Iterator[bytes], warnings: list[str]) -> list[Record]:
         if not (line := next(lines, b"")):
             return []
+        self._is_format_1 = line.startswith(_OLD_HEADER)
         with suppress(ValueError):  # the records of a file whose header is damaged may still be readable
             if (version := msgspec.json.decode(line, type=Header).format) > FORMAT:
                 self.close()
                 raise UsageError(f"conversation {self.file.stem} has format {version}; upgrade mm to open it")
-        records = [_decode(line := following) for following in lines]
+        records = [self._decode(line := following, warnings) for following in lines]
         self._unwritten = bytearray(b"" if line.endswith(b"\n") else b"\n")
         return records
 
+    def _decode(self, line: bytes, warnings: list[str]) -> Record:
+        def decode_file(fields: Any) -> FileChange:
+            try:
+                return self._contents.decode_file(fields)
+            except LostContent as error:
+                lost.append(str(error))
+                return FileChange(fields["path"], None, None)
+
+        lost: list[str] = []
+        try:
+            record: Record = from_json(line, Record, decode_file)
+        except ValueError, RecursionError:
+            return Lost()
+        for loss in lost:
+            if (warning := f"conversation {self.file.stem}: {loss}, so that change cannot be undone") not in warnings:
+                warnings.append(warning)
+        return record
+
     def append(self, record: Record) -> None:
         """Raises OSError on a full disk. The record is then kept, and written with the next."""
-        self._unwritten += to_json(record, self._keys) + b"\n"
+        self._waiting.append(record)
         self.flush()
 
     def flush(self) -> None:
         stream = self._stream or self._open()
+        if self._is_format_1:
+            self._mark_as_format_2()
+        while self._waiting:
+            self._unwritten += to_json(self._waiting[0], self._contents.keys, self._contents.encode_file) + b"\n"
+            self._waiting.popleft()
         while self._unwritten:
             del self._unwritten[: stream.write(self._unwritten)]
 
@@ -133,6 +147,12 @@ class Store:
         if self._stream:
             self._stream.close()
             self._stream = None
+
+    def _mark_as_format_2(self) -> None:
+        """Its records are valid as they are, so one byte changes, which no kill can cut short."""
+        with self.file.open("r+b") as header:
+            header.write(_OLD_HEADER.replace(b"1", b"2"))
+        self._is_format_1 = False
 
     def _open(self) -> IO[bytes]:
         make_private(self.file.parent)

@@ -1,33 +1,39 @@
 """Undo and redo, which are change sets like any other and never overwrite what someone else wrote since."""
 
 from collections.abc import Sequence
+from copy import replace
 
-from mm_tui.agent.history import Made
 from mm_tui.values.changes import ChangeSet, FileChange, combined
 from mm_tui.values.errors import ToolError
 from mm_tui.values.words import REDACTED
 from mm_tui.workspace.diff import rebased
-from mm_tui.workspace.workspace import Files
+from mm_tui.workspace.project import is_respelling
+from mm_tui.workspace.workspace import Workspace
 
 
-async def reversal(files: Files, steps: Sequence[Made], *, redo: bool) -> ChangeSet:
+async def reversal(workspace: Workspace, steps: Sequence[ChangeSet], *, redo: bool = False) -> ChangeSet:
     """The change that undoes, or redoes, these steps in the order given, on the files as they now are."""
     staged: dict[str, str | None] = {}
-    changes = []
+
+    async def read(path: str) -> str | None:
+        return staged[path] if path in staged else await workspace.files.read(path)
+
+    whole = ChangeSet("", ())
     for step in steps:
-        fitted = []
-        for file in (step.change if redo else step.change.inverse("")).changed:
-            now = staged[file.path] if file.path in staged else await files.read(file.path)
-            if (
-                file.moved_to
-                and (staged[file.moved_to] if file.moved_to in staged else await files.read(file.moved_to)) is not None
-            ):
+        if lost := [file.path for file in step.files if not (file.old or file.new)]:
+            raise ToolError(f"the stored text of {lost[0]} is lost, so nothing was changed")
+        change, fitted = step if redo else step.inverse(""), []
+        for file in change.changed:
+            now = await read(file.path)
+            source, target = map(workspace.project.file, (file.path, file.final_path))
+            if file.moved_to and await read(file.moved_to) is not None and not is_respelling(source, target):
                 raise ToolError(f"{file.moved_to} exists again, so nothing was changed")
-            fitted.append(FileChange(file.path, now, _fitted(file, now), file.moved_to))
+            if (after := _fitted(file, now)) is not None or now is not None:
+                fitted.append(FileChange(file.path, now, after, file.moved_to, modes=file.modes))
         staged |= {file.path: None for file in fitted} | {file.final_path: file.after for file in fitted}
-        changes.append(ChangeSet("", tuple(fitted)))
-    what = steps[0].change.title if len(steps) == 1 else f"{len(steps)} changes"
-    return combined(f"{'redo' if redo else 'undo'} {what}", changes)
+        whole = combined("", [whole, replace(change, files=tuple(fitted))])
+    what = steps[0].title if len(steps) == 1 else f"{len(steps)} changes"
+    return replace(whole, title=f"{'redo' if redo else 'undo'} {what}")
 
 
 def _fitted(file: FileChange, now: str | None) -> str | None:

@@ -3,10 +3,10 @@
 import asyncio
 import inspect
 import json
+import logging
 import os
 from collections import deque
 from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine, Iterable, Sequence
-from contextlib import suppress
 from pathlib import Path
 from typing import Any, Self
 
@@ -27,7 +27,7 @@ from mm_tui.config.schema import Config, Mode
 from mm_tui.providers.base import Model
 from mm_tui.providers.models import open_model
 from mm_tui.tools.base import Progress
-from mm_tui.values.errors import MmError
+from mm_tui.values.errors import CallbackFailed, MmError
 from mm_tui.values.events import Emit, Event, Notice, Recap, TurnEnded, ignore
 from mm_tui.values.messages import Image, ToolCall, ToolSpec, UserMessage
 from mm_tui.values.results import Changed, Ran, ToolResult
@@ -292,16 +292,16 @@ class Agent:
             self.history = history
             self.steering.clear()
             self.parts.permissions.forget()
-            self.parts.context.known.clear()
+            self.parts.context.seen.clear()
             self.parts.context.free_to_read.clear()
 
     def _open(self, resume: str | None) -> History:
         keeps = self.config.sessions.enabled and not self.depth
         if resume is None:
             name = new_id()
-            return History(name, Store(self.cwd, name, self.parts.secrets) if keeps else None)
+            return History(name, Store(self.cwd, name, self.parts.workspace.contents) if keeps else None)
         name = find_conversation(self.cwd, resume)
-        store = Store(self.cwd, name, self.parts.secrets)
+        store = Store(self.cwd, name, self.parts.workspace.contents)
         records = store.load(self.warnings)
         if not keeps:
             store.close()
@@ -341,10 +341,12 @@ def _have_same_model(one: Config, other: Config) -> bool:
 
 def _as_ask(on_permission: OnPermission) -> Ask:
     async def ask(question: Question) -> Decision:
-        with suppress(Exception):  # a callback that throws has not agreed
+        try:
             answer = on_permission(question)
             answer = await answer if inspect.isawaitable(answer) else answer
-            return answer if isinstance(answer, Decision) else Decision(bool(answer))
-        return Decision(False)
+        except Exception as error:
+            logging.getLogger("mm_tui").error("the permission callback raised", exc_info=error)
+            raise CallbackFailed(f"the permission callback raised {type(error).__name__}: {error}") from error
+        return answer if isinstance(answer, Decision) else Decision(bool(answer))
 
     return ask

@@ -1,5 +1,6 @@
 """The `lsp` tool with no model, for `mm lsp` and `mm mcp`."""
 
+import sys
 from typing import Any
 
 from msgspec import structs
@@ -9,7 +10,9 @@ from mm_tui.api.agent import Agent
 from mm_tui.api.wording import NO_SERVERS
 from mm_tui.config.loading import Settings
 from mm_tui.config.schema import Sessions
+from mm_tui.values.events import Event, Notice
 from mm_tui.values.results import ToolResult, failure
+from mm_tui.values.words import printable
 
 
 def open_service(settings: Settings, *, force: bool = False, for_a_person: bool) -> Agent:
@@ -32,4 +35,9 @@ async def ask_service(agent: Agent, fields: dict[str, Any], *, for_a_person: boo
         ruling = agent.parts.permissions.on_read(agent.parts.workspace.project.path_of(path))
         if ruling.outcome != "run":
             return failure(ruling.reason)
-    return await agent.call("lsp", fields | {"apply": fields.get("apply") or False})
+    return await agent.call("lsp", fields | {"apply": fields.get("apply") or False}, _log_notices)
+
+
+async def _log_notices(event: Event) -> None:
+    if isinstance(event, Notice):
+        print(printable(f"[{event.level}: {event.text}]"), file=sys.stderr)

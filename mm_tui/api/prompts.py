@@ -8,9 +8,9 @@ from contextlib import suppress
 from mm_tui.tools.base import Context
 from mm_tui.values.errors import ToolError, UsageError
 from mm_tui.values.messages import Image, UserMessage
+from mm_tui.values.paths import is_secret
 from mm_tui.values.results import MAX_IMAGE_BYTES
 from mm_tui.values.words import encodable
-from mm_tui.workspace.project import is_secret
 from mm_tui.workspace.text import read_bytes
 
 _MENTION = re.compile(r'(?<![^\s(\[])@(?:"([^"\n]{1,1000})"|(\S{1,1000}))')

@@ -1,8 +1,10 @@
 """Going back: undo, redo and rewind."""
 
+import asyncio
 import os
+from copy import replace
 
-from mm_tui.agent.changing import Audience, has_same_effect
+from mm_tui.agent.changing import Audience
 from mm_tui.agent.history import Made
 from mm_tui.agent.jobs import NOT_RUN
 from mm_tui.agent.permissions import Question
@@ -10,9 +12,10 @@ from mm_tui.agent.records import Reverted, Rewound
 from mm_tui.agent.undo import reversal
 from mm_tui.api.agent import Agent
 from mm_tui.tools.base import Proposal
+from mm_tui.tools.reports import tally
 from mm_tui.values.changes import ChangeSet, combined
 from mm_tui.values.errors import MmError, StaleChange, ToolError
-from mm_tui.values.events import CallEnded, CallStarted, Emit
+from mm_tui.values.events import CallEnded, CallStarted, Emit, ignore
 from mm_tui.values.messages import ToolCall, UserMessage
 from mm_tui.values.results import Changed, ToolResult, failure
 
@@ -48,13 +51,13 @@ async def rewind(agent: Agent, emit: Emit, place: int, *, conversation: bool, fi
             return False
     if conversation:
         history.add(Rewound(place))
-        agent.parts.context.known.clear()
+        agent.parts.context.seen.clear()
     return True
 
 
 async def _revert(agent: Agent, emit: Emit, steps: list[Made], turns: set[int], redo: bool) -> ToolResult:
     history, name = agent.history, "redo" if redo else "undo"
-    change = await reversal(agent.parts.workspace.files, steps, redo=redo)
+    change = await reversal(agent.parts.workspace, [step.change for step in steps], redo=redo)
     call, title = ToolCall(f"own-{os.urandom(4).hex()}", name, "{}"), change.title.removeprefix(f"{name} ")
     warnings = (COMMANDS_STAY,) if turns & history.turns_with_commands and not redo else ()
 
@@ -64,13 +67,14 @@ async def _revert(agent: Agent, emit: Emit, steps: list[Made], turns: set[int], 
         nonlocal result
         result = outcome
         made = result.data.change if isinstance(result.data, Changed) else change
-        count = len(steps) if has_same_effect(made, change) else 0  # what the user left out can still be undone
+        count = len(steps) if made.has_effect_of(change) else 0  # what the user left out can still be undone
         history.add(Reverted(-count if redo else count, made))
 
     await emit(CallStarted(call, "edit", title))
     try:
         question = Question(call, name, "edit", title, remarks=warnings)
         proposal = Proposal(change, "; ".join([f"{'redid' if redo else 'undid'} {title}", *warnings]))
+        proposal = proposal if redo else replace(proposal, undoes=tuple(step.change for step in steps))
         audience = Audience(emit, agent.ask, agent.reviews, own=True)
         result = await agent.parts.runner.changer.carry_out(proposal, question, audience, record)
         if not change.changed:
@@ -82,3 +86,18 @@ async def _revert(agent: Agent, emit: Emit, steps: list[Made], turns: set[int], 
     finally:
         await emit(CallEnded(call.id, result))
     return result
+
+
+async def undo_last_in_project(agent: Agent, *, apply: bool) -> ToolResult:
+    """Whichever conversation or front end made that change."""
+    workspace = agent.parts.workspace
+    if not (last := await asyncio.to_thread(workspace.undo_log.last)):
+        raise MmError("there is nothing to undo in this project")
+    change = await reversal(workspace, [last])
+    if apply and not change.changed:
+        await asyncio.to_thread(workspace.undo_log.remove, last)
+    summary = f"{'undid' if apply else 'would undo'} {last.title}: " + "\n".join(tally(change))
+    proposal = Proposal(change, summary, preview_only=not apply, undoes=(last,))
+    question = Question(ToolCall("", "undo", "{}"), "undo", "edit", last.title)
+    audience = Audience(ignore, agent.ask, agent.reviews, own=True)
+    return await agent.parts.runner.changer.carry_out(proposal, question, audience, lambda result: None)

@@ -6,9 +6,7 @@ from pathlib import Path
 from mm_tui.api.agent import Agent
 from mm_tui.config import trust
 from mm_tui.config.loading import Settings
-from mm_tui.values.errors import UsageError
-
-_SERVERS_MAY_RUN = "language servers may run the project's build scripts and its own tools"
+from mm_tui.values.errors import NeedsTrust, UsageError
 
 
 @dataclass(frozen=True)
@@ -30,15 +28,18 @@ def about_agent_file(settings: Settings) -> TrustQuestion | None:
     if not (file := settings.ignored_file):
         return None
     fingerprint = trust.fingerprint(settings.project)
-    lines = [*(f"{file.name} {line}" for line in trust.consequences(file)), _SERVERS_MAY_RUN]
+    lines = [*(f"{file.name} {line}" for line in trust.consequences(file)), trust.SERVERS_MAY]
     return TrustQuestion(f"Trust this folder and its {file.name}?", lines, settings.project, fingerprint)
 
 
 def about_servers(agent: Agent) -> TrustQuestion | None:
     """Once a language server has been held back. A yes would cover an agent file too, so that is asked about first."""
     pool = agent.parts.pool
-    held_back = [s for s in pool.servers if s.entry.weakness or (s.failure and s.entry.runs_project_code)]
+    held_back = [s for s in pool.servers if s.entry.trust_helps or isinstance(s.failure, NeedsTrust)]
     if pool.trusted or not held_back or agent.settings.ignored_file:
         return None
-    lines = [*(f"{s.name}: {s.entry.weakness or s.failure}" for s in held_back), f"if trusted, {_SERVERS_MAY_RUN}"]
+    lines = [
+        *(str(s.failure or f"{s.name}: {s.entry.weakness}") for s in held_back),
+        f"if trusted, {trust.SERVERS_MAY}",
+    ]
     return TrustQuestion("Trust this folder, for fuller answers?", lines, agent.cwd, trust.fingerprint(agent.cwd))

@@ -2,7 +2,8 @@
 
 import json
 import os
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
+from pathlib import Path
 from typing import Any
 
 from mm_tui.agent.calls import CallRunner
@@ -11,10 +12,13 @@ from mm_tui.agent.hooks import Hooks
 from mm_tui.agent.permissions import Permissions
 from mm_tui.agent.prompt import system_prompt
 from mm_tui.agent.skills import find_skills
-from mm_tui.config.folders import project_state_folder
+from mm_tui.config.folders import cache_folder, project_state_folder
 from mm_tui.config.loading import Settings
+from mm_tui.config.schema import Config
 from mm_tui.lsp.pool import Pool
 from mm_tui.providers.models import key_variables
+from mm_tui.system.processes import Children
+from mm_tui.system.sandbox.sandbox import Sandbox
 from mm_tui.tools.base import Context, Tool
 from mm_tui.tools.bash import Bash
 from mm_tui.tools.edit_file import EditFile
@@ -26,7 +30,7 @@ from mm_tui.tools.search import Search
 from mm_tui.tools.write_file import WriteFile
 from mm_tui.values.messages import ToolSpec
 from mm_tui.values.words import nearest, without_keys
-from mm_tui.workspace.processes import Children
+from mm_tui.workspace.contents import ContentStore
 from mm_tui.workspace.workspace import Workspace
 lazy from mm_tui.tools.function import FunctionTool
 lazy from mm_tui.tools.mcp import McpServers
@@ -54,6 +58,7 @@ class Parts:
             settings, self.workspace.project, self.context.free_to_read, caller.permissions if caller else None
         )
         self.context.may_read, self.context.denied = self.permissions.may_read, self.permissions.is_denied
+        self.permissions.sets_up_a_server = self.pool.is_set_up_by
         if not caller:
             self.pool.may_read = self.permissions.may_read
         self.skills = find_skills(settings.project, config.skills_dir, self.warnings)
@@ -75,10 +80,11 @@ class Parts:
         config = settings.config
         variables = key_variables(config) | settings.key_variables
         children = Children(variables - set(config.pass_env))
-        workspace = Workspace(settings.project, project_state_folder(settings.project), children)
+        keys = [key for name in sorted(variables) if (key := os.environ.get(name))]
+        workspace = open_workspace(settings.project, children, config, keys)
         pool = Pool(workspace, config.lsp, trusted=settings.trusted or config.permissions == "allow")
-        self.warnings += workspace.journal.recover() + pool.warnings
-        return Context(workspace, pool, keys=[key for name in sorted(variables) if (key := os.environ.get(name))])
+        self.warnings += workspace.journal.recover(may_write=config.permissions != "readonly") + pool.warnings
+        return Context(workspace, pool, keys=keys)
 
     def _own_tools(self, delegate: Delegate | None, functions: Iterable[Callable[..., object]]) -> Iterable[Tool[Any]]:
         context = self.context
@@ -134,6 +140,14 @@ class Parts:
         finally:
             if self._owns_workspace:
                 self.workspace.children.close()
+
+
+def open_workspace(project: Path, children: Children, config: Config, keys: Sequence[str] = ()) -> Workspace:
+    enabled, read, variables = config.sandbox.enabled, config.sandbox.read, config.sandbox.env
+    sandbox = Sandbox(project, children, cache_folder() / "sandbox", enabled=enabled, read=read, variables=variables)
+    state = project_state_folder(project)
+    contents = ContentStore(state / "contents", keys, lasting=config.sessions.enabled)
+    return Workspace(project, state, children, sandbox, contents)
 
 
 def _shared_with(caller: Context) -> Context:

@@ -76,8 +76,13 @@ def one_line(text: str, limit: int = 200) -> str:
     return printable(shorten(" ".join(text[: 4 * limit].split()), limit))
 
 
+def call_title(title: str) -> str:
+    """A second line of a command must not pass for the rest of a comment."""
+    return one_line(title.strip().replace("\n", " ⏎ "))
+
+
 def tool_line(event: CallStarted) -> str:
-    return f"{'  ' * event.depth}{icon(event.call.name)} {one_line(event.call.name, 60)}: {one_line(event.title)}"
+    return f"{'  ' * event.depth}{icon(event.call.name)} {one_line(event.call.name, 60)}: {call_title(event.title)}"
 
 
 def recap_line(recap: Recap) -> str:

@@ -3,11 +3,12 @@
 import argparse
 from collections.abc import Sequence
 
-SUBCOMMANDS = ("lsp", "mcp", "init", "doctor", "trust")
+SUBCOMMANDS = ("lsp", "undo", "mcp", "init", "doctor", "trust")
 _ONE_DASH = ("-acp", "-config", "-tui")
 _EPILOG = """\
 commands:
   mm lsp ACTION ...   ask the language server, with no model (see mm lsp --help)
+  mm undo             show how the last change in this project would be undone; --apply does it
   mm mcp              offer the lsp tool to other agents, over MCP on stdio
   mm init             write an agent.yaml for this folder
   mm doctor           try the agent file, the model and each language server
@@ -21,6 +22,11 @@ def _shared_options(parser: argparse.ArgumentParser) -> argparse.ArgumentParser:
     parser.add_argument("--provider", metavar="NAME", help="the kind of model server")
     parser.add_argument("--permissions", metavar="MODE", help="ask, edits, allow or readonly")
     return parser
+
+
+def _change_options(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--apply", action="store_true", help="make the change")
+    parser.add_argument("--json", action="store_true", help="print the answer as data")
 
 
 def main_parser() -> argparse.ArgumentParser:
@@ -70,9 +76,8 @@ def lsp_parser() -> argparse.ArgumentParser:
     parser.add_argument("--pick", type=int, metavar="N", help="the code action to carry out")
     parser.add_argument("--offset", type=int, metavar="N", help="go on with a long answer")
     parser.add_argument("--include-declaration", nargs="?", const="true", metavar="BOOL", help="for references")
-    parser.add_argument("--apply", action="store_true", help="make the change")
     parser.add_argument("--force", action="store_true", help="rename even if that misses uses or adds errors")
-    parser.add_argument("--json", action="store_true", help="print the answer as data")
+    _change_options(parser)
     parser.set_defaults(dir=".")
     return _shared_options(parser)
 
@@ -81,6 +86,8 @@ def simple_parser(name: str) -> argparse.ArgumentParser:
     description = next(line for line in _EPILOG.splitlines() if line.startswith(f"  mm {name} "))[22:]
     parser = argparse.ArgumentParser(prog=f"mm {name}", description=description, allow_abbrev=False)
     parser.add_argument("dir", nargs="?", default=".", metavar="DIR", help="the project's folder")
+    if name == "undo":
+        _change_options(parser)
     return _shared_options(parser)
 
 

@@ -1,5 +1,6 @@
 """`mm doctor`: tries each part for real, and says how to mend what fails."""
 
+import asyncio
 from collections.abc import AsyncIterator, Callable
 from typing import Literal
 
@@ -10,7 +11,7 @@ from mm_tui.api.survey import survey
 from mm_tui.config.loading import Settings
 from mm_tui.config.schema import Sessions
 from mm_tui.providers.base import Request
-from mm_tui.values.errors import MmError
+from mm_tui.values.errors import MmError, NoSandbox
 from mm_tui.values.events import ignore
 from mm_tui.values.messages import ToolSpec, UserMessage
 from mm_tui.values.words import count, printable, shorten
@@ -29,7 +30,7 @@ async def run(load: Callable[[], Settings]) -> int:
     settings = structs.replace(settings, config=structs.replace(settings.config, sessions=Sessions(False)))
     has_failed = False
     async with Agent(settings) as agent:
-        for examine in (_agent_file, _model, _language_servers, _mcp_servers):
+        for examine in (_agent_file, _model, _sandbox, _language_servers, _mcp_servers):
             async for grade, text in examine(agent):
                 has_failed |= grade == "failed"
                 print(printable(f"{grade:9}{text}"), flush=True)
@@ -57,6 +58,18 @@ async def _model(agent: Agent) -> AsyncIterator[Finding]:
         yield "warning", f"{name} made no tool call but said {shorten(reply.text, 80)!r} — choose one trained for tools"
     for warning in warnings:
         yield "warning", warning
+
+
+async def _sandbox(agent: Agent) -> AsyncIterator[Finding]:
+    sandbox = agent.parts.workspace.sandbox
+    if problem := await asyncio.to_thread(lambda: sandbox.problem):
+        yield "warning", f"sandbox: none, so most language servers need mm trust: {problem}"
+        return
+    try:
+        await asyncio.to_thread(lambda: sandbox.view().close())
+        yield "ok", "sandbox: language servers run confined, and build tools in a copy-on-write view"
+    except NoSandbox as error:
+        yield "warning", f"sandbox: language servers run confined, but build tools need mm trust: {error}"
 
 
 async def _language_servers(agent: Agent) -> AsyncIterator[Finding]:

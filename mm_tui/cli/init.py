@@ -6,15 +6,15 @@ from pathlib import Path
 
 from mm_tui.api import choice
 from mm_tui.api.survey import Survey, survey
+from mm_tui.api.wiring import open_workspace
 from mm_tui.config import trust
-from mm_tui.config.folders import AGENT_FILE, project_state_folder
-from mm_tui.config.schema import LspConfig
+from mm_tui.config.folders import AGENT_FILE
+from mm_tui.config.schema import Config, LspConfig
 from mm_tui.lsp.pool import Pool
+from mm_tui.system.processes import Children
 from mm_tui.values.errors import MmError, UsageError
 from mm_tui.values.words import printable
-from mm_tui.workspace.processes import Children
 from mm_tui.workspace.text import create
-from mm_tui.workspace.workspace import Workspace
 
 _TEMPLATE = """\
 # mm's agent file. Every key is optional. After a change to it, run `mm trust`.
@@ -28,7 +28,7 @@ rules:
   # These run without asking. A rule must cover every part of a command.
   # `git diff *` and `git log *` are not here, since their --output option writes files.
   allow:
-    - bash(git status*)
+    - bash(git status *)
     - bash(git diff)
     - bash(git diff --staged)
     - bash(git diff --stat)
@@ -53,7 +53,7 @@ async def run(folder: Path, overrides: dict[str, str]) -> int:
         raise MmError(f"{AGENT_FILE} exists already, and is left as it is")
 
     chosen, others = await _models(overrides)
-    workspace = Workspace(project, project_state_folder(project), Children())
+    workspace = open_workspace(project, Children(), Config())
     found = await survey(Pool(workspace, LspConfig(), trusted=trust.folder_is_trusted(project)))
     text = _TEMPLATE.format(
         model=_model_lines(chosen, others),

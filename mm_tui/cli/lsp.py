@@ -1,25 +1,24 @@
 """`mm lsp`: the lsp tool, with its fields as flags."""
 
 import re
-import sys
 from argparse import Namespace
 from typing import Any, get_args
 
-from mm_tui.agent.store import to_json
 from mm_tui.api.agent import Agent
 from mm_tui.api.lsp_service import ask_service, open_service
+from mm_tui.cli.output import print_result, print_warnings
 from mm_tui.config.loading import Settings
 from mm_tui.tools.lsp import LspAction, LspArguments, action_named
 from mm_tui.values.errors import UsageError
 from mm_tui.values.messages import ToolCall
 from mm_tui.values.results import Problems
-from mm_tui.values.words import did_you_mean, printable
+from mm_tui.values.serializing import to_json
+from mm_tui.values.words import did_you_mean
 
 
 async def run(settings: Settings, arguments: Namespace) -> int:
     async with open_service(settings, force=arguments.force, for_a_person=True) as agent:
-        for warning in agent.warnings:
-            print(printable(f"[warning: {warning}]"), file=sys.stderr)
+        print_warnings(agent)
         fields = _fields(agent, arguments)
         if "lsp" in agent.parts.tools:
             job = agent.parts.runner.read(ToolCall("", "lsp", to_json(fields).decode()))
@@ -30,8 +29,7 @@ async def run(settings: Settings, arguments: Namespace) -> int:
             if lack := _lack_in(job.arguments):
                 raise UsageError(f"mm lsp {job.arguments.action} needs {lack}; see mm lsp --help")
         result = await ask_service(agent, fields, for_a_person=True)
-        text = printable(result.text) if sys.stdout.isatty() else result.text
-        print(to_json(result).decode() if arguments.json else text, flush=True)
+        print_result(result, as_json=arguments.json)
     problems = result.data.diagnostics if isinstance(result.data, Problems) else ()
     return int(result.status != "done" or bool(result.partial) or any(p.severity == "error" for p in problems))
 

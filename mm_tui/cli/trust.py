@@ -15,7 +15,7 @@ def run(folder: Path) -> int:
     has_file = (project / AGENT_FILE).exists()
     consequences = trust.consequences(project / AGENT_FILE) if has_file else []
     trust.trust(project)
-    lines = [f"trusted {project}: language servers may run its build scripts and its own tools"]
+    lines = [f"trusted {project}: {trust.SERVERS_MAY}"]
     if has_file:
         lines.append(f"trusted {AGENT_FILE} as it now stands" + ", which" * bool(consequences))
     print(printable("\n".join([*lines, *(f"  {line}" for line in consequences)])))

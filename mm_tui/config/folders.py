@@ -1,19 +1,33 @@
 """Where mm keeps its own files."""
 
+import os
 from pathlib import Path
 lazy from hashlib import sha256
 
 import platformdirs
 
+from mm_tui.system.home import has_home, home_folder
+
 AGENT_FILE = "agent.yaml"
 
 
 def config_folder() -> Path:
-    return platformdirs.user_config_path("mm", appauthor=False)
+    return _user_folder("config")
 
 
 def state_folder() -> Path:
-    return platformdirs.user_state_path("mm", appauthor=False)
+    return _user_folder("state")
+
+
+def cache_folder() -> Path:
+    return _user_folder("cache")
+
+
+def _user_folder(kind: str) -> Path:
+    if not (has_home() or os.environ.get(f"XDG_{kind.upper()}_HOME")):
+        return home_folder() / kind
+    folder: Path = getattr(platformdirs, f"user_{kind}_path")("mm", appauthor=False)
+    return folder
 
 
 def project_state_folder(project: Path) -> Path:

@@ -10,6 +10,7 @@ from mm_tui.config import trust
 from mm_tui.config.agent_files import Data, read_family, scripts
 from mm_tui.config.folders import AGENT_FILE, config_folder
 from mm_tui.config.schema import Config
+from mm_tui.system.home import has_home, home_folder
 from mm_tui.values.errors import UsageError
 
 
@@ -44,7 +45,7 @@ def load(project: Path, named_file: Path | None = None, overrides: dict[str, Any
     if not project.is_dir():
         raise UsageError(f"{project} is not a folder")
     project = project.resolve()
-    warnings: list[str] = []
+    warnings = [] if has_home() else [f"there is no home folder, so mm keeps its files in {home_folder()}; set HOME"]
     files, ignored = _choose_files(project, named_file or os.environ.get("AGENT_CONFIG"), warnings)
 
     data: Data = {}

@@ -62,6 +62,12 @@ class LspConfig(_Section, frozen=True):
     servers: tuple[ServerConfig, ...] | None = None
 
 
+class SandboxConfig(_Section, frozen=True):
+    enabled: bool = True
+    read: tuple[Path, ...] = ()
+    env: tuple[Variable, ...] = ()
+
+
 class Rules(_Section, frozen=True):
     allow: tuple[Rule, ...] = ()
     deny: tuple[Rule, ...] = ()
@@ -114,6 +120,7 @@ class Config(_Section, frozen=True):
     yolo: bool | None = None
     rules: Rules = field(default_factory=Rules)
     pass_env: tuple[Variable, ...] = ()
+    sandbox: SandboxConfig = field(default_factory=SandboxConfig)
     skills_dir: Path | None = None
     theme: str = ""
     keys: dict[str, str] = field(default_factory=dict)

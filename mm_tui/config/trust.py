@@ -6,36 +6,34 @@ from pathlib import Path
 lazy from hashlib import file_digest
 
 from mm_tui.config.agent_files import Data, commands, read_family, scripts
-from mm_tui.config.folders import AGENT_FILE, make_private, project_state_folder
+from mm_tui.config.folders import AGENT_FILE
+from mm_tui.config.grants import read_grant, write_grant
 from mm_tui.values.errors import UsageError
+
+SERVERS_MAY = "language servers may read all your files and, where there is no sandbox, run the project's code"
 
 
 def trust(project: Path) -> None:
     """Trust the folder, and its agent file as it now stands."""
     trust_agent_file(project)
-    (project_state_folder(project) / "trusted").touch()
+    write_grant(project, "trusted")
 
 
 def trust_agent_file(project: Path) -> None:
-    make_private(project_state_folder(project))
-    _file_record(project).write_text(fingerprint(project))
+    write_grant(project, "trusted-agent-file", fingerprint(project))
 
 
 def folder_is_trusted(project: Path) -> bool:
-    return (project_state_folder(project) / "trusted").is_file()
+    return read_grant(project, "trusted") is not None
 
 
 def agent_file_is_trusted(project: Path) -> bool:
-    return agent_file_was_trusted(project) and _file_record(project).read_text() == fingerprint(project)
+    return agent_file_was_trusted(project) and read_grant(project, "trusted-agent-file") == fingerprint(project)
 
 
 def agent_file_was_trusted(project: Path) -> bool:
     """In some version."""
-    return _file_record(project).is_file() and _file_record(project).stat().st_size > 0
-
-
-def _file_record(project: Path) -> Path:
-    return project_state_folder(project) / "trusted-agent-file"
+    return bool(read_grant(project, "trusted-agent-file"))
 
 
 def consequences(file: Path) -> list[str]:
@@ -58,11 +56,19 @@ def _consequences(data: Data) -> Iterator[str]:
         if "url" in server:
             variables = [value for value in server.get("headers", {}).values() if "${" in value]
             yield f"calls the MCP server {server['url']}" + "".join(f", with {value}" for value in variables)
+    if "skillsDir" in data:
+        yield f"shows the model the skills in {data['skillsDir']}"
     if destination := data.get("baseUrl") or data.get("provider"):
         yield f"sends your code to {destination}"
     if variable := data.get("apiKeyEnv"):
         yield f"sends the key in {variable} to the model server"
     yield from (f"shows {name} to commands" for name in data.get("passEnv", ()))
+    sandbox = data.get("sandbox", {})
+    if sandbox.get("enabled") is False:
+        yield "switches the sandbox off"
+    yield from (
+        f"shows {name} to programs in the sandbox" for name in (*sandbox.get("read", ()), *sandbox.get("env", ()))
+    )
     yield from (f"allows {rule} without asking" for rule in data.get("rules", {}).get("allow", ()))
     if mode := data.get("permissions"):
         yield f"sets permissions to {mode}"

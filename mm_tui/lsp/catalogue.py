@@ -1,7 +1,6 @@
 """Which language servers there are, and what is known of each."""
 
 import os
-import shutil
 from collections.abc import Iterable, Sequence
 from functools import cache, lru_cache
 from pathlib import Path
@@ -13,6 +12,7 @@ from msgspec import Struct, field
 from msgspec.structs import replace
 
 from mm_tui.config.schema import ServerConfig
+from mm_tui.system.programs import find_program
 from mm_tui.values.errors import UsageError
 
 
@@ -45,12 +45,14 @@ class Entry(Options, frozen=True, kw_only=True):
     """Programs without which it starts, but answers nothing."""
     dialect: str = ""
     """The module in `dialects` that holds what data cannot say."""
-    untrusted: Options = field(default_factory=Options)
-    """Laid over the options in a folder that is not trusted."""
-    runs_project_code: bool = False
-    """No setting is known to stop that, so it starts only in a trusted folder."""
+    runs_nothing: bool = False
+    """As mm sets it up, it runs none of a project's code and writes nothing, so it needs no sandbox and no trust."""
+    set_up_by: tuple[str, ...] = ()
+    """Globs of the files, besides its markers and `config_files`, that can make it run or write something."""
     weakness: str = ""
     """Why its answers may be incomplete as it is set up here."""
+    trust_helps: bool = False
+    """That weakness ends with `mm trust`."""
     ready_log: str = ""
     """A pattern: it is ready once it has logged this."""
     ready_status: bool = False
@@ -98,12 +100,17 @@ class Entry(Options, frozen=True, kw_only=True):
             initialization_options=_merged(self.initialization_options, options.initialization_options),
         )
 
+    @property
+    def is_bundled(self) -> bool:
+        """It is installed with mm, whose environment may lie in the project."""
+        return self.command == "ty"
+
     def serves(self, path: str) -> bool:
         return extension(path) in self.languages
 
     def find_command(self, names: Iterable[str] = ()) -> str | None:
         names = names or ([self.command] if self.declared else [self.command, *self.aliases])
-        return next(filter(None, (shutil.which(name, path=self.env.get("PATH")) for name in names)), None)
+        return next(filter(None, (find_program(name, self.env.get("PATH")) for name in names)), None)
 
 
 @lru_cache(maxsize=4096)
@@ -151,5 +158,13 @@ def _declare(server: ServerConfig) -> Entry:
         languages={suffix: server.language_id or language_ids.get(suffix, suffix[1:]) for suffix in suffixes},
         root_markers=server.root_markers or entry.root_markers,
         workspace_markers=() if server.root_markers else entry.workspace_markers,
+        runs_nothing=entry.runs_nothing and _is_as_catalogued(server, entry),
         declared=True,
     )
+
+
+def _is_as_catalogued(server: ServerConfig, entry: Entry) -> bool:
+    """A launcher, an argument or a setting may name one of the project's programs."""
+    is_same_program = os.path.basename(server.command) in ("", entry.command, *entry.aliases)
+    has_options = server.env or server.settings or server.initialization_options
+    return is_same_program and server.args in (None, entry.args) and not has_options

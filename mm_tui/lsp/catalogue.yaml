@@ -9,7 +9,9 @@
   rootMarkers: [pyrightconfig.json, pyproject.toml, setup.py, setup.cfg]
   alsoReads: [py.typed]
   install: npm install -g pyright
+  setUpBy: [".venv/**", "venv/**", .python-version, .tool-versions]
   dialect: pyright
+  runsNothing: true
   # Until this line it answers from the open files alone.
   readyLog: Found \d+ source files?|No source files found
   busyProgress: ""
@@ -28,6 +30,7 @@
   alsoReads: [py.typed, .python-version, .gitignore, .ignore]
   install: pip install ty
   dialect: ty
+  runsNothing: true
   neighbours: *python-neighbours
   busyProgress: ""
   diagnostics: pull
@@ -40,7 +43,9 @@
   rootMarkers: [go.mod]
   workspaceMarkers: [go.work]
   alsoReads: [go.sum, modules.txt, "*.[chs]"]
+  setUpBy: [.tool-versions]
   dialect: gopls
+  runsNothing: true
   idleCommands:
     [gopls.assembly, gopls.client_open_url, gopls.doc, gopls.free_symbols, gopls.gc_details, gopls.split_package]
   install: go install golang.org/x/tools/gopls@latest
@@ -60,8 +65,10 @@
   rootMarkers: &node-roots [tsconfig.json, jsconfig.json, package.json]
   workspaceMarkers: &node-workspaces [pnpm-workspace.yaml, pnpm-lock.yaml, package-lock.json, yarn.lock, bun.lock]
   configFiles: &node-config ["tsconfig.*.json"]
-  install: npm install -g typescript-language-server typescript@5
+  install: npm install -g typescript-language-server typescript@6
+  setUpBy: &node-programs ["node_modules/**", .tool-versions]
   dialect: tsserver
+  runsNothing: true
   idleCommands: [_typescript.applyCodeActionCommand, _typescript.applyFixAllCodeAction]
   neighbours: &components [.vue, .svelte, .astro]
   initializationOptions:
@@ -82,7 +89,9 @@
   configFiles: *node-config
   alsoReads: ["*.json"]
   install: npm install -g typescript@7
+  setUpBy: *node-programs
   dialect: typescript7
+  runsNothing: true
   neighbours: *components
   settings:
     typescript: &no-downloads
@@ -97,6 +106,8 @@
   languages: {.rs: rust}
   rootMarkers: [Cargo.toml, rust-project.json]
   workspaceMarkers: [Cargo.lock]
+  configFiles: [Cargo.lock]
+  setUpBy: [build.rs, "rust-toolchain*", rust-analyzer.toml, .rust-project.json, ".cargo/**"]
   alsoReads: [config.toml]
   install: rustup component add rust-analyzer rust-src
   dialect: rust
@@ -107,17 +118,11 @@
     cachePriming: {enable: false}
     workspace: {symbol: {search: {kind: all_symbols}}}
     diagnostics: {experimental: {enable: true}}  # unknown names, among others
-  untrusted:
-    initializationOptions:
-      cargo: {buildScripts: {enable: false}}
-      procMacro: {enable: false}
-      diagnostics: {experimental: {enable: false}}  # all that a macro makes would be an unknown name
-    # A project's .cargo/config.toml may name programs to run in place of these.
-    env: {RUSTC: rustc, RUSTC_WRAPPER: "", RUSTC_WORKSPACE_WRAPPER: ""}
   readyStatus: true
   ailments:
     no matching package|failed to download|--offline: >-
       the dependencies are not downloaded, and it runs offline; run cargo fetch, then restart it
+    Cargo.lock.*Read-only file system: Cargo.lock is missing or out of date; run cargo fetch
   busyProgress: ""
   diagnostics: pull
   blindSpot: rust-analyzer alone finds only some errors, so run cargo check too
@@ -133,6 +138,7 @@
   rootMarkers: [compile_commands.json, compile_flags.txt, .clangd]
   alsoReads: ["*.inl", "*.ipp", "*.tcc", "*.tpp", "*.inc", "*.def"]
   install: apt install clangd, or brew install llvm
+  dialect: clangd
   headers: [.h, .hh, .hpp, .hxx]
   neighbours: [.inl, .ipp, .tcc, .inc, .cu, .m, .mm]
   busyProgress: indexing
@@ -146,23 +152,25 @@
   languages: {.java: java}
   rootMarkers: [pom.xml, build.gradle, build.gradle.kts, .project]
   workspaceMarkers: [settings.gradle, settings.gradle.kts, pom.xml]
-  alsoReads: ["*.jar", .classpath]
+  configFiles: [settings.gradle, settings.gradle.kts, gradle.properties, libs.versions.toml, .classpath]
+  setUpBy: ["*.gradle", "*.gradle.kts", ".mvn/**", "buildSrc/**", "build-logic/**", "gradle/**"]
+  alsoReads: ["*.jar"]
   install: brew install jdtls, or conda install -c conda-forge jdtls
   dialect: jdtls
+  runsNothing: true
   infersTypes: false
   buildsLate: true
   neighbours: [.kt, .scala, .groovy]
   extraArgs:
     - --jvm-arg=-XX:TieredStopAtLevel=1  # the quick compiler alone reaches the first answer sooner
     - --jvm-arg=-XX:ReservedCodeCacheSize=240m  # as usual; the flag above cuts it to 48 MB, and a full one is fatal
-    - --jvm-arg=-Djava.import.generatesMetadataFilesAtProjectRoot=false
+    # Searches wait for the indexer in this pool, which the indexer needs too. With few cores, that is a deadlock.
+    - --jvm-arg=-Djava.util.concurrent.ForkJoinPool.common.parallelism=100
   settings:
     java:
       symbols: {includeSourceMethodDeclarations: true}
       autobuild: {enabled: false}
-      import: {maven: {offline: {enabled: true}}, gradle: {offline: {enabled: true}}}
-  untrusted:
-    settings: {java: {import: {maven: {enabled: false}, gradle: {enabled: false}}}}
+      import: {maven: {enabled: false}, gradle: {enabled: false}}  # mm asks the project's own
   # Without this, a name from a library leads nowhere, and might be a use of anything.
   initializationOptions: {extendedClientCapabilities: {classFileContentsSupport: true}}
   readyLog: ServiceReady
@@ -170,28 +178,24 @@
   diagnostics: dialect
   seesUnsavedFiles: false
 
-# Plain entries: mm knows how to start these, and nothing of their habits. They may run a project's build files.
-- {name: zls, command: zls, languages: {.zig: zig}, rootMarkers: [build.zig], runsProjectCode: true,
+# Plain entries: mm knows how to start these, and nothing of their habits.
+- {name: zls, command: zls, languages: {.zig: zig}, rootMarkers: [build.zig],
    install: "see zigtools.org/zls/install"}
-- {name: lua-language-server, command: lua-language-server, languages: {.lua: lua}, rootMarkers: [.luarc.json],
-   runsProjectCode: true, install: brew install lua-language-server}
-- {name: ruby-lsp, command: ruby-lsp, languages: {.rb: ruby}, rootMarkers: [Gemfile], runsProjectCode: true,
+- {name: lua-language-server, command: lua-language-server, languages: {.lua: lua}, rootMarkers: [.luarc.json], install: brew install lua-language-server}
+- {name: ruby-lsp, command: ruby-lsp, languages: {.rb: ruby}, rootMarkers: [Gemfile],
    install: gem install ruby-lsp}
 - {name: intelephense, command: intelephense, args: [--stdio], languages: {.php: php}, rootMarkers: [composer.json],
    install: npm install -g intelephense}
-- {name: csharp-ls, command: csharp-ls, languages: {.cs: csharp}, rootMarkers: [global.json], runsProjectCode: true,
+- {name: csharp-ls, command: csharp-ls, languages: {.cs: csharp}, rootMarkers: [global.json],
    install: dotnet tool install -g csharp-ls}
 - {name: kotlin-language-server, command: kotlin-language-server, languages: {.kt: kotlin, .kts: kotlin},
-   rootMarkers: [settings.gradle.kts, settings.gradle], runsProjectCode: true, install: brew install kotlin-language-server}
-- {name: sourcekit-lsp, command: sourcekit-lsp, languages: {.swift: swift}, rootMarkers: [Package.swift],
-   runsProjectCode: true, install: it comes with the Swift toolchain}
-- {name: dart, command: dart, args: [language-server], languages: {.dart: dart}, rootMarkers: [pubspec.yaml],
-   runsProjectCode: true, install: it comes with the Dart SDK}
+   rootMarkers: [settings.gradle.kts, settings.gradle], setUpBy: ["*.gradle", "*.gradle.kts", pom.xml],
+   install: brew install kotlin-language-server}
+- {name: sourcekit-lsp, command: sourcekit-lsp, languages: {.swift: swift}, rootMarkers: [Package.swift], install: it comes with the Swift toolchain}
+- {name: dart, command: dart, args: [language-server], languages: {.dart: dart}, rootMarkers: [pubspec.yaml], install: it comes with the Dart SDK}
 - {name: haskell-language-server, command: haskell-language-server-wrapper, args: [--lsp], languages: {.hs: haskell},
-   rootMarkers: [cabal.project, stack.yaml], runsProjectCode: true, install: ghcup install hls}
-- {name: ocamllsp, command: ocamllsp, languages: {.ml: ocaml, .mli: ocaml}, rootMarkers: [dune-project],
-   runsProjectCode: true, install: opam install ocaml-lsp-server}
-- {name: elixir-ls, command: elixir-ls, languages: {.ex: elixir, .exs: elixir}, rootMarkers: [mix.exs],
-   runsProjectCode: true, install: brew install elixir-ls}
+   rootMarkers: [cabal.project, stack.yaml], install: ghcup install hls}
+- {name: ocamllsp, command: ocamllsp, languages: {.ml: ocaml, .mli: ocaml}, rootMarkers: [dune-project], install: opam install ocaml-lsp-server}
+- {name: elixir-ls, command: elixir-ls, languages: {.ex: elixir, .exs: elixir}, rootMarkers: [mix.exs], install: brew install elixir-ls}
 - {name: bash-language-server, command: bash-language-server, args: [start], languages: {.sh: shellscript},
    install: npm install -g bash-language-server}

@@ -48,6 +48,8 @@ async def resolve(inquiry: Inquiry, path: str, action: Json) -> ChangeSet | Json
     if _is_unresolved(server, action):
         action = await server.request("codeAction/resolve", action) or action
     command = _command_of(server, action)
+    if command and not action.get("edit") and (edit := await server.dialect.edit_of_command(server, command)):
+        action, command = action | {"edit": edit}, None
     if files := Draft(inquiry.shelf, server.documents.version).add(action.get("edit")).files:
         if command:
             inquiry.doubt(f"the action goes on with the server's command {command['command']}, which is not run")

@@ -16,6 +16,8 @@ from mm_tui.lsp.connection import Json
 from mm_tui.lsp.source import Source
 from mm_tui.lsp.watching import CREATED, DELETED, OtherFiles, changes
 from mm_tui.values.errors import ToolError
+from mm_tui.values.paths import is_outside
+from mm_tui.values.words import encodable
 from mm_tui.workspace.index import Listing, Stamp, stamp
 from mm_tui.workspace.project import Project
 
@@ -36,6 +38,10 @@ def file_of_uri(uri: str) -> str | None:
     return file[1].upper() + file[2:] if re.match(r"/[a-zA-Z]:/", file) else file
 
 
+def misnamed(path: str) -> str:
+    return f"the name of {encodable(path)} is not UTF-8, so no language server can open it; rename the file"
+
+
 def _folders(paths: Iterable[str]) -> set[str]:
     nearest = {path.rpartition("/")[0] for path in paths}
     return {str(folder) for path in nearest for folder in PurePath(path, "file").parents}
@@ -44,8 +50,8 @@ def _folders(paths: Iterable[str]) -> set[str]:
 class Shelf:
     """The files that all servers see: the disk's, under an overlay while a change is being judged."""
 
-    def __init__(self, project: Project) -> None:
-        self.project = project
+    def __init__(self, project: Project, is_private: Callable[[str], bool] = lambda path: False) -> None:
+        self.project, self.is_private = project, is_private
         self.stamps: Mapping[str, Stamp] = {}
         self.listing: Listing | None = None
         self.overlay: Mapping[str, Source] = {}
@@ -67,6 +73,10 @@ class Shelf:
         return True
 
     def on_disk(self, path: str) -> Source | None:
+        if self.is_private(path):
+            raise ToolError(
+                f"{path} {'lies outside the project' if is_outside(path) else 'may hold secrets'}, so it is left out"
+            )
         if not (now := self.stamps.get(path) or stamp(self.project.file(path))):
             return None
         then, source = self._read.pop(path, (None, None))
@@ -95,6 +105,7 @@ class Documents:
     def __init__(self, entry: Entry, shelf: Shelf, abilities: Abilities, notify: Callable[[str, Json], None]) -> None:
         self._entry, self._shelf, self._abilities, self._notify = entry, shelf, abilities, notify
         self._open: dict[str, _Document] = {}
+        self._blank: set[str] = set()
         self._versions = itertools.count(1)
         self._seen = shelf.stamps
         self._other_files = OtherFiles(shelf.project)
@@ -139,6 +150,7 @@ class Documents:
         events = self._disk_events()
         if events is None:
             return False
+        self._blank_private_links()
         events |= {p: kind for p, kind in self._other_files.changes(self._shelf.listing).items() if p not in events}
         if events:
             news = [{"uri": self.uri(path), "type": kind} for path, kind in events.items()]
@@ -151,6 +163,19 @@ class Documents:
             self.last_change = next(self._versions)
         return True
 
+    def _blank_private_links(self) -> None:
+        """A server follows a link by itself and may quote what it finds, unless it has been given another text."""
+        shelf = self._shelf
+        links = filter(self._entry.serves, shelf.listing.links if shelf.listing else ())
+        targets = {link: shelf.project.path_of(shelf.project.file(link)) for link in links}
+        private = {link: target for link, target in targets.items() if shelf.is_private(target)}
+        blank = {*private, *private.values()}  # some servers know a file by its real path
+        for path in sorted(self._blank - blank):
+            self._notify("textDocument/didClose", {"textDocument": {"uri": self.uri(path)}})
+        for path in sorted(blank - self._blank):
+            self._announce(Source(path, ""), next(self._versions))
+        self._blank = blank
+
     def _disk_events(self) -> dict[str, int] | None:
         seen, now = self._seen, self._shelf.stamps
         if seen is now:
@@ -161,7 +186,7 @@ class Documents:
             name = basename(path)
             if name in self._entry.root_markers or any(fnmatch(name, glob) for glob in self._entry.config_files):
                 return None
-            if self._entry.serves(path) or name in self._entry.workspace_markers:
+            if (self._entry.serves(path) or name in self._entry.workspace_markers) and encodable(path) == path:
                 events[path] = kind
         if len(events) > MANY_CHANGES:
             return None
@@ -194,10 +219,13 @@ class Documents:
         return differs
 
     def _send_open(self, source: Source) -> None:
+        document = self._open[source.path] = _Document(source, next(self._versions))
+        self._announce(source, document.version)
+
+    def _announce(self, source: Source, version: int) -> None:
         path = source.path
-        document = self._open[path] = _Document(source, next(self._versions))
         language = self._entry.languages.get(extension(path)) or next(iter(self._entry.languages.values()))
-        item = {"uri": self.uri(path), "languageId": language, "version": document.version, "text": source.for_server}
+        item = {"uri": self.uri(path), "languageId": language, "version": version, "text": source.for_server}
         if self._abilities.sync.opening:
             self._notify("textDocument/didOpen", {"textDocument": item})
 

@@ -3,9 +3,8 @@
 import os
 import re
 from collections.abc import Callable, Iterable, Iterator
+from copy import replace
 from itertools import accumulate, pairwise
-
-from msgspec.structs import replace
 
 from mm_tui.lsp.connection import Json
 from mm_tui.lsp.documents import Shelf
@@ -13,6 +12,8 @@ from mm_tui.lsp.source import STAND_IN, Source, as_sent
 from mm_tui.values.changes import ChangeSet, Edit, FileChange, combined, edited
 from mm_tui.values.errors import ServerError, ToolError
 from mm_tui.workspace.diff import differences
+from mm_tui.workspace.folders import BYTECODE
+from mm_tui.workspace.project import is_respelling
 from mm_tui.workspace.text import with_line_endings_of
 
 _TOKEN = re.compile(r"\r\n|\w+|.", re.DOTALL)
@@ -63,7 +64,8 @@ class Draft:
         if not (paths := self._files_at(old)):
             raise ServerError(f"the server wants to move {old}, which does not exist")
         for path in paths:
-            if self._files_at(target := new + path.removeprefix(old)):
+            target = new + path.removeprefix(old)
+            if self._files_at(target) and not is_respelling(*map(self._shelf.project.file, (path, target))):
                 raise ToolError(f"{target} already exists, so nothing was changed")
             self._take(FileChange(path, text := self._text(path), text, target))
 
@@ -75,7 +77,7 @@ class Draft:
             for file in (os.path.join(folder, name) for name in (*folders, *names)):
                 if os.path.islink(file):
                     raise ToolError(f"{project.path_of_real(file)} is a link, which mm does not move or delete")
-            if os.path.basename(folder) != "__pycache__":
+            if os.path.basename(folder) != BYTECODE:
                 found.update(project.path_of_real(os.path.join(folder, name)) for name in names)
         found.update(touched for touched in self._texts if touched.startswith(f"{path}/"))
         return sorted(file for file in found if self._text(file) is not None)
@@ -118,9 +120,9 @@ class Draft:
             return None
         if old:
             return self.move(old, path)
-        if text := self._text(path):  # an empty one may be the server's own doing, as with tsserver
+        if self._text(path) is not None:
             raise ToolError(f"{path} already exists, so nothing was changed")
-        return self._take(FileChange(path, text, ""))
+        return self._take(FileChange(path, None, ""))
 
     def _delete(self, paths: list[str]) -> None:
         for path in paths:

@@ -9,17 +9,17 @@ from mm_tui.lsp.capabilities import lookup
 from mm_tui.lsp.catalogue import Entry, built_in, extension
 from mm_tui.lsp.connection import Json, Refusal
 from mm_tui.lsp.diagnostics import raw_diagnostics
-from mm_tui.lsp.documents import file_of_uri
+from mm_tui.lsp.documents import file_of_uri, misnamed
 from mm_tui.lsp.pool import Key, Pool
 from mm_tui.lsp.server import Restarted, Server
 from mm_tui.lsp.source import Source, Span
 from mm_tui.lsp.syntax import syntax_of
 from mm_tui.values.code import Location
+from mm_tui.values.content import encode
 from mm_tui.values.errors import ServerError, ToolError
-from mm_tui.values.words import did_you_mean, first_few
+from mm_tui.values.words import did_you_mean, encodable, first_few
 from mm_tui.workspace.index import MAX_FILES
 from mm_tui.workspace.sources import word_pattern
-from mm_tui.workspace.text import encode
 
 MAX_SERVERS = 8
 _AT_ONCE = 8
@@ -126,6 +126,8 @@ class Inquiry:
         return self.source(span.path).location(span, label)
 
     async def server(self, path: str, entry: Entry | None = None) -> Server:
+        if encodable(path) != path:
+            raise Refusal(misnamed(path))
         entry = entry or self.pool.entry_for(path)
         key = entry.name, self.pool.root_for(entry, path)
         if key not in self._aligned:
@@ -220,7 +222,15 @@ class Inquiry:
 
     async def _holders(self, word: str) -> list[str]:
         if word not in self._searched:
-            self._searched[word] = await asyncio.to_thread(self.pool.sources.containing, word)
+            holders = await asyncio.to_thread(self.pool.sources.containing, word)
+            self._searched[word] = []
+            for path in holders:
+                if self.shelf.is_private(path):
+                    self.doubt("places in files that may not be read are left out")
+                elif encodable(path) != path:
+                    self.doubt(misnamed(path))
+                else:
+                    self._searched[word].append(path)
         return self._searched[word]
 
     async def files_with(self, word: str, like: str | None = None) -> list[str]:

@@ -11,11 +11,11 @@ from mm_tui.lsp.python import twins_of
 from mm_tui.lsp.source import Span
 from mm_tui.lsp.syntax import module_name
 from mm_tui.values.code import Symbol
+from mm_tui.values.content import decode
 from mm_tui.values.errors import ServerError, ToolError
+from mm_tui.values.paths import is_outside
 from mm_tui.values.words import did_you_mean, first_few, shorten
-from mm_tui.workspace.project import is_outside
 from mm_tui.workspace.sources import Sources, word_pattern
-from mm_tui.workspace.text import decode
 
 FEW_FILES = 6
 MAX_OUTLINES = 300

@@ -9,7 +9,7 @@ from mm_tui.lsp.inquiry import Inquiry
 from mm_tui.lsp.locating import Target
 from mm_tui.lsp.source import Span
 from mm_tui.values.code import Location
-from mm_tui.workspace.project import is_outside, is_secret
+from mm_tui.values.paths import is_outside, is_secret
 from mm_tui.workspace.sources import word_pattern
 
 MAX_MENTIONS = 500

@@ -12,6 +12,7 @@ from mm_tui.lsp.source import Span
 from mm_tui.lsp.syntax import module_name
 from mm_tui.values.changes import ChangeSet
 from mm_tui.values.errors import ServerError, ToolError
+from mm_tui.workspace.project import is_respelling
 
 _WILL_MOVE = "workspace/willRenameFiles"
 _MAX_IMPORTERS = 200
@@ -24,9 +25,12 @@ async def move(inquiry: Inquiry, old: str, new: str) -> tuple[ChangeSet, tuple[s
         moved = [path for path in inquiry.shelf.stamps if path.startswith(old + "/") and inquiry.pool.serves(path)]
     else:
         moved = [inquiry.source(old).path]
+    only_case_differs = is_respelling(project.file(old), project.file(new))
+    if only_case_differs and project.file(old).is_dir():
+        raise ToolError(f"this disk takes {old} and {new} for one folder; move it by way of a third name")
     if project.file(new).is_dir():
         new = project.path_of(os.path.join(new, os.path.basename(old)))
-    if project.file(new).exists():
+    if os.path.lexists(project.file(new)) and not only_case_differs:
         raise ToolError(f"{new} already exists, so nothing was moved")
     if not moved:
         raise ToolError(f"{old} holds no source file; move it with bash")
@@ -51,7 +55,8 @@ async def move(inquiry: Inquiry, old: str, new: str) -> tuple[ChangeSet, tuple[s
         )
     if not any(file.moved_to for file in draft.files):
         draft.move(old, new)
-    return ChangeSet(f"move {old} → {new}", tuple(draft.files)), objections
+    folders = ((old, new),) if project.file(old).is_dir() else ()
+    return ChangeSet(f"move {old} → {new}", tuple(draft.files), moved_folders=folders), objections
 
 
 async def _ask_server(inquiry: Inquiry, server: Server, draft: Draft, old: str, new: str, moved: list[str]) -> None:

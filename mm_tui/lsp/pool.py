@@ -9,17 +9,20 @@ from fnmatch import fnmatch
 from functools import cached_property
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from mm_tui.config.schema import LspConfig
 from mm_tui.lsp import catalogue
 from mm_tui.lsp.catalogue import Entry, extension
 from mm_tui.lsp.dialects import Site, dialect_of
 from mm_tui.lsp.watching import WatchedSources
 from mm_tui.values.code import ServerStatus
-from mm_tui.values.errors import ServerError, ToolError
-from mm_tui.workspace.index import FileIndex
-from mm_tui.workspace.project import is_outside
+from mm_tui.values.errors import NeedsTrust, ServerError, ToolError
+from mm_tui.values.paths import is_outside, is_secret
+from mm_tui.workspace.index import FileIndex, Listing
 from mm_tui.workspace.workspace import Workspace
 lazy from mm_tui.lsp.documents import Shelf
+lazy from mm_tui.lsp.host import Host
 lazy from mm_tui.lsp.nvim import servers_of_neovim
 lazy from mm_tui.lsp.server import Server
 
@@ -40,7 +43,7 @@ class Pool:
         self.warnings: list[str] = []
         self.on_status: Callable[[], None] = lambda: None
         self.may_read: Callable[[str], bool] = lambda path: True
-        self._site = Site(self.project.root, self.project.repository(), trusted, workspace.state_folder)
+        self._site = Site(self.project.root, workspace.sandbox.top, trusted, workspace.sandbox)
         self._servers: dict[Key, Server] = {}
         self._libraries: dict[Key, list[int]] = {}
         self._failures: dict[Key, tuple[int, float]] = {}
@@ -49,6 +52,7 @@ class Pool:
         self._roots: dict[tuple[str, str], Path] = {}
         self._turnstile = asyncio.Lock()
         self._inside = 0
+        self._has_told_of_sandbox = False
         self._empty = asyncio.Event()
         self._empty.set()
         self._choose_entries()
@@ -87,7 +91,29 @@ class Pool:
 
     @cached_property
     def shelf(self) -> Shelf:
-        return Shelf(self.project)
+        return Shelf(self.project, self._is_private)
+
+    def _is_private(self, path: str) -> bool:
+        """What a server says is outside text. It can make mm read the project and its libraries, and nothing else."""
+        is_foreign = is_outside(path) and not any(path.startswith(server.host.libraries) for server in self.servers)
+        return (is_foreign or is_secret(path)) and not self.may_read(path)
+
+    def take_notices(self) -> list[str]:
+        """What the user should hear once: that servers run without a sandbox which this system could have."""
+        unconfined = [server for server in self.servers if server.host.libraries and not server.host.is_confined]
+        if self._has_told_of_sandbox or not unconfined:
+            return []
+        self._has_told_of_sandbox = True
+        sandbox = self.workspace.sandbox
+        return [f"there is no sandbox for language servers: {sandbox.problem}"] if sandbox.is_wanted else []
+
+    def is_set_up_by(self, path: str) -> bool:
+        """Whether writing the file could make a server run or write something outside the sandbox."""
+        if not self.trusted:
+            return False
+        names = {*self._markers, *self._config_files, *(*entry.set_up_by for entry in self.entries.values())}
+        is_named = any(Path(path).full_match(f"**/{name}", case_sensitive=False) for name in names)
+        return is_named and bool(self.workspace.sandbox.problem)
 
     @property
     def trusted(self) -> bool:
@@ -95,7 +121,7 @@ class Pool:
 
     def set_trusted(self, trusted: bool) -> None:
         if trusted != self.trusted:
-            self._site = Site(self._site.root, self._site.top, trusted, self._site.state_folder)
+            self._site = replace(self._site, trusted=trusted)
             self.restart()
             self._choose_entries()
 
@@ -177,10 +203,11 @@ class Pool:
                 self.shelf.lay({})
                 yield
             finally:
+                if exclusive:
+                    self.shelf.overlay = {}  # each server hears of this when it is next asked
                 self._leave()
         finally:
             if held:
-                self.shelf.overlay = {}  # each server hears of this when it is next asked
                 self._turnstile.release()
 
     async def _look_at_disk(self) -> None:
@@ -211,10 +238,15 @@ class Pool:
                 server = self._start(entry, key)
             self._keep_awake(key)
             await server.started()
-            is_outdated = await server.dialect.is_outdated(self.project, self.sources)
+            is_outdated = self._sees_a_secret(server) or await server.dialect.is_outdated(self.project, self.sources)
             if not is_outdated and self._libraries[key] == _libraries(root) and server.documents.align():
                 return server
             self._stop(server)
+
+    def _sees_a_secret(self, server: Server) -> bool:
+        """The sandbox masks the files that were there when the server started."""
+        listing = self.sources.listing
+        return bool(server.host.is_confined and listing and not listing.secrets <= server.host.listing.secrets)
 
     def answered(self, server: Server) -> None:
         key = server.name, server.site.root
@@ -223,14 +255,15 @@ class Pool:
             self._keep_awake(key)
 
     def _start(self, entry: Entry, key: Key) -> Server:
-        if (old := self._servers.get(key)) and old.status.state == "failed":
+        if (old := self._servers.get(key)) and old.status.state == "failed" and not isinstance(old.failure, NeedsTrust):
             failures, last_start = self._failures.get(key, (0, 0))
             if (wait := last_start + min(2**failures, _LONGEST_BACK_OFF) - time.monotonic()) > 0 and failures:
                 raise ServerError(f"{old.failure}; it will be tried again in {wait:.0f} s")
             self._failures[key] = failures + 1, time.monotonic()
             self._stop(old)
-        site = Site(key[1], self._site.top, self.trusted, self._site.state_folder)
-        server = Server(entry, site, self.shelf, self.workspace.children, self.config, lambda: self.on_status())
+        site, listing = replace(self._site, root=key[1]), self.sources.listing or Listing([], [], False)
+        host = Host(entry.name, site, self.workspace, listing, self.config.start_timeout)
+        server = Server(entry, host, self.shelf, self.config, lambda: self.on_status())
         self._servers[key], self._libraries[key] = server, _libraries(key[1])
         self.on_status()
         return server

@@ -6,7 +6,7 @@ from mm_tui.lsp.inquiry import Inquiry, each
 from mm_tui.lsp.server import Server
 from mm_tui.values.code import Diagnostic
 from mm_tui.values.errors import ServerError
-from mm_tui.workspace.project import is_outside
+from mm_tui.values.paths import is_outside
 
 _BATCH = 100
 _REASONS_GIVEN = 5

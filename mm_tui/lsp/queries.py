@@ -13,7 +13,7 @@ from mm_tui.lsp.source import Span
 from mm_tui.lsp.uses import find_uses, report_doubts
 from mm_tui.values.code import Location, Symbol
 from mm_tui.values.errors import ServerError
-from mm_tui.workspace.project import is_outside
+from mm_tui.values.paths import is_outside
 
 MAX_SYMBOLS = 500
 _START_OF_FILE = {end: {"line": 0, "character": 0} for end in ("start", "end")}

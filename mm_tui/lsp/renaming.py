@@ -4,8 +4,7 @@ import dataclasses
 import re
 from collections import defaultdict
 from contextlib import suppress
-
-from msgspec.structs import replace
+from copy import replace
 
 from mm_tui.lsp import checking
 from mm_tui.lsp.connection import Refusal
@@ -23,8 +22,8 @@ from mm_tui.lsp.uses import MAX_OPENED, PROBES_FOR_A_CHANGE, Uses, find_uses, ou
 from mm_tui.values.changes import ChangeSet, Edit, FileChange, Verdict, edited
 from mm_tui.values.code import Location
 from mm_tui.values.errors import ServerError, ToolError
+from mm_tui.values.paths import is_outside
 from mm_tui.values.words import first_few
-from mm_tui.workspace.project import is_outside
 from mm_tui.workspace.sources import word_pattern
 
 _IMPORT = re.compile(r"\s*(pub |export |lazy )?(use|import|from) ")

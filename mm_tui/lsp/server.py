@@ -8,22 +8,21 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache, cached_property
-from subprocess import PIPE
 from typing import Literal
 
 from mm_tui.config.schema import LspConfig
 from mm_tui.lsp.capabilities import Abilities, client_capabilities, lookup
 from mm_tui.lsp.catalogue import Entry
 from mm_tui.lsp.connection import Connection, Json, Refusal, UnknownMethod
-from mm_tui.lsp.dialects import Site, dialect_of
+from mm_tui.lsp.dialects import dialect_of
 from mm_tui.lsp.documents import Documents, Shelf
+from mm_tui.lsp.host import Host
 from mm_tui.lsp.readiness import Readiness
 from mm_tui.lsp.replies import fault_in
 from mm_tui.values.code import ServerStatus
-from mm_tui.values.errors import ServerError
+from mm_tui.values.errors import ServerError, ToolError
 from mm_tui.values.version import VERSION
 from mm_tui.values.words import encodable
-from mm_tui.workspace.processes import Children
 
 _ASK_AGAIN = (-32800, -32801, -32802)  # RequestCancelled, ContentModified, ServerCancelled
 _ATTEMPTS = 8
@@ -48,15 +47,10 @@ def _option_of(argument: str) -> str:
 
 class Server:
     def __init__(
-        self,
-        entry: Entry,
-        site: Site,
-        shelf: Shelf,
-        children: Children,
-        limits: LspConfig,
-        on_status: Callable[[], None],
+        self, entry: Entry, host: Host, shelf: Shelf, limits: LspConfig, on_status: Callable[[], None]
     ) -> None:
-        self.entry, self.site, self.name, self.project = entry, site, entry.name, shelf.project
+        self.entry, self.host, self.site = entry, host, host.site
+        self.name, self.project = entry.name, shelf.project
         self.dialect = dialect_of(entry)
         self.abilities = Abilities()
         self.documents = Documents(entry, shelf, self.abilities, self.notify)
@@ -65,7 +59,7 @@ class Server:
         self.proposed_edits: list[Json] | None = None
         """Collects the server's `workspace/applyEdit` requests while one of its commands runs."""
         self.failure: ServerError | None = None
-        self._shelf, self._children, self._limits, self._on_status = shelf, children, limits, on_status
+        self._shelf, self._limits, self._on_status = shelf, limits, on_status
         self._process: asyncio.subprocess.Process | None = None
         self._connection: Connection | None = None
         self._readiness = Readiness(entry, self._tell)
@@ -100,6 +94,7 @@ class Server:
         await asyncio.wait([self._starting])  # a caller that gives up must not cancel the start
         if self.failure:
             raise self.failure
+        self._starting.result()
 
     async def request(self, method: str, params: Json, *, advertised: bool = True) -> Json:
         """Ask once the server is ready, and again if it turns out not to have been."""
@@ -166,26 +161,24 @@ class Server:
             self._end(ServerError(f"{self.name} cannot be started: {error.strerror}: {error.filename}"))
         except ServerError as error:
             self._end(error)
+        except ToolError as error:
+            self._end(ServerError(f"{self.name} cannot be started: {error}"))
         self._tell()
 
     async def _launch(self) -> None:
         entry, root = self.entry, self.site.root
-        if not self.site.trusted:
-            if entry.runs_project_code and not entry.declared:
-                raise ServerError(f"{self.name} may run this project's code, so it starts only after mm trust")
-            entry = entry.with_options(entry.untrusted)
         if missing := [program for program in entry.needs if not entry.find_command([program])]:
             raise ServerError(f"{self.name} needs {missing[0]}, which is not on the PATH")
-        entry = self.entry = self.dialect.configure(entry, self.site)
+        program = self.dialect.command(entry, self.site) or entry.command
+        await self.host.prepare(entry, program)
+        entry = self.entry = await self.dialect.configure(entry, self.host)
         given = {_option_of(argument) for argument in entry.args}
         extra_args = [argument for argument in entry.extra_args if _option_of(argument) not in given]
-        command = [self.dialect.command(entry, self.site) or entry.command, *entry.args, *extra_args]
-        self._process = await self._children.start(
-            command, root, entry.env, is_server=True, stdin=PIPE, stdout=PIPE, stderr=PIPE, limit=1 << 20
-        )
+        self._process = await self.host.start([program, *entry.args, *extra_args], entry)
         self._connection = Connection(self.name, self._process, self.log, self._hear, self._crashed)
         hello = {
-            "processId": os.getpid(),
+            # In the sandbox it cannot see mm, and would take that for its end.
+            "processId": None if self.host.is_confined else os.getpid(),
             "clientInfo": {"name": "mm", "version": VERSION},
             "rootUri": root.as_uri(),
             "workspaceFolders": self._folders(),
@@ -276,6 +269,12 @@ class Server:
     async def _shut_down(self, reason: ServerError) -> None:
         self._starting.cancel()
         await asyncio.wait([self._starting])
+        try:
+            await self._stop_process(reason)
+        finally:
+            await self.host.close()
+
+    async def _stop_process(self, reason: ServerError) -> None:
         if not (self._process and self._connection):
             return
         try:
@@ -286,5 +285,5 @@ class Server:
                     await asyncio.wait_for(self._process.wait(), 0.2)
         finally:
             self._connection.fail(reason)
-            await self._children.stop(self._process)
+            await self.host.workspace.children.stop(self._process)
             self._connection.close()

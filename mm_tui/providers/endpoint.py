@@ -64,11 +64,21 @@ class Endpoint(Struct, frozen=True):
 def configured_endpoint(config: Config) -> Endpoint:
     provider = config.provider or "openai-compatible"
     preset = PRESETS[provider]
-    if not (url := config.base_url.strip() or preset.base_url):
+    if not (url := config.base_url.strip() or _gateway(preset) or preset.base_url):
         raise UsageError(f"provider {provider} has no usual address; add baseUrl, such as http://127.0.0.1:8080/v1")
     if config.api_key_env is None:
         return Endpoint(provider, _base_of(url, preset), preset.key_variable, key_required=preset.hosted)
     return Endpoint(provider, _base_of(url, preset), config.api_key_env, key_required=bool(config.api_key_env))
+
+
+def _gateway(preset: Preset) -> str:
+    if not (url := os.environ.get(preset.address_variable, "").strip().rstrip("/")):
+        return ""
+    try:
+        check_address(url)
+    except ValueError as error:
+        raise UsageError(f"{preset.address_variable} is {error}") from None
+    return url.removesuffix(preset.address_suffix) + preset.address_suffix
 
 
 def _base_of(url: str, preset: Preset) -> str:

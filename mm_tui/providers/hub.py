@@ -10,9 +10,9 @@ from pathlib import Path, PurePosixPath
 from urllib.parse import quote
 lazy from hashlib import file_digest
 
-import platformdirs
 from msgspec import Struct, ValidationError, convert
 
+from mm_tui.config.folders import cache_folder
 from mm_tui.config.schema import Config
 from mm_tui.providers.endpoint import Endpoint
 from mm_tui.providers.failures import Failure
@@ -42,7 +42,7 @@ class Download(Struct, frozen=True):
 
     @property
     def folder(self) -> Path:
-        return platformdirs.user_cache_path("mm", appauthor=False) / "models" / self.repository / self.quantization
+        return cache_folder() / "models" / self.repository / self.quantization
 
     def file(self) -> Path | None:
         """The file to load, once all of the model is here."""

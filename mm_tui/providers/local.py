@@ -2,7 +2,6 @@
 
 import asyncio
 import os
-import shutil
 import socket
 import subprocess
 from contextlib import aclosing, suppress
@@ -18,10 +17,11 @@ from mm_tui.providers.failures import Failure, excerpt
 from mm_tui.providers.hub import weights
 from mm_tui.providers.served import ServedModel
 from mm_tui.providers.trace import Tracer
+from mm_tui.system.processes import Children
+from mm_tui.system.programs import find_program
 from mm_tui.values.errors import ModelError, UsageError
 from mm_tui.values.events import Emit, Notice, ignore
 from mm_tui.values.messages import Reply
-from mm_tui.workspace.processes import Children
 lazy from mm_tui.providers.transport import Transport
 
 _USUAL_CONTEXT = 32_768  # left alone, the server takes all that the model was trained on, which may not fit in memory
@@ -30,7 +30,7 @@ _POLL_SECONDS = 0.1
 
 
 def server_program() -> str:
-    if not (program := shutil.which("llama-server")):
+    if not (program := find_program("llama-server")):
         raise ModelError("llama-server is not on the PATH — install llama.cpp, with brew install llama.cpp, say")
     return os.path.abspath(program)
 

@@ -7,7 +7,7 @@ from mm_tui.providers.base import Model
 from mm_tui.providers.endpoint import configured_endpoint, key_variables
 from mm_tui.providers.served import ServedModel
 from mm_tui.providers.trace import Tracer
-from mm_tui.workspace.processes import Children
+from mm_tui.system.processes import Children
 lazy from mm_tui.providers.local import LocalModel
 
 __all__ = ["key_variables", "open_model"]

@@ -18,6 +18,10 @@ class Preset(Struct, frozen=True, kw_only=True):
     """Where it tells a model's context size."""
     hosted: bool = False
     key_variable: str = ""
+    address_variable: str = ""
+    """Its maker's SDKs take the address from this, so a key in the environment may be meant for a gateway."""
+    address_suffix: str = ""
+    """What those SDKs add to that address."""
     model: str = ""
     """What to offer, and to use if the agent file names none, where the server's list is too long to choose from."""
     how_to_start: str = "start it, or correct baseUrl in the agent file"
@@ -101,6 +105,8 @@ PRESETS: frozendict[ProviderName, Preset] = frozendict(
             probe="anthropic",
             hosted=True,
             key_variable="ANTHROPIC_API_KEY",
+            address_variable="ANTHROPIC_BASE_URL",
+            address_suffix="/v1",
             model="claude-sonnet-5-6",
             extras={"cache_control": {"type": "ephemeral"}, "thinking": {"type": "adaptive", "display": "summarized"}},
             tags_in_text=False,
@@ -111,6 +117,7 @@ PRESETS: frozendict[ProviderName, Preset] = frozendict(
             probe="nowhere",
             hosted=True,
             key_variable="OPENAI_API_KEY",
+            address_variable="OPENAI_BASE_URL",
             model="gpt-6.2-sol",
             extras={"include": ["reasoning.encrypted_content"], "reasoning": {"summary": "auto"}},
             tags_in_text=False,
@@ -120,6 +127,8 @@ PRESETS: frozendict[ProviderName, Preset] = frozendict(
             probe="gemini",
             hosted=True,
             key_variable="GEMINI_API_KEY",
+            address_variable="GOOGLE_GEMINI_BASE_URL",
+            address_suffix="/v1beta/openai",
             model="gemini-flash-latest",
             unsigned_call={"google": {"thought_signature": "skip_thought_signature_validator"}},
             tags_in_text=False,

@@ -105,7 +105,7 @@ def _facts(question: Question) -> list[str]:
         added, removed = size(change.changed)
         subject = f"{count(len(change.changed), 'file')}, {count(added, 'line')} added, {removed} removed"
     else:
-        subject = question.command or question.title
+        subject = question.title
     return [
         f"{question.tool}: {subject}",
         *(["changed on disk, so this is the change as it now stands"] if question.changed_on_disk else []),

@@ -140,7 +140,7 @@ def _more_is_coming() -> bool:
 
 async def _read() -> bytes:
     loop, readable = asyncio.get_running_loop(), asyncio.Event()
-    with suppress(PermissionError):  # a regular file cannot be waited for, and need not be
+    with suppress(OSError):  # a regular file or /dev/null cannot be waited for, and need not be
         loop.add_reader(0, readable.set)
         try:
             await readable.wait()

@@ -2,11 +2,11 @@
 
 import sys
 
-from mm_tui.agent.store import to_json
 from mm_tui.api.agent import Agent
 from mm_tui.terminal.printing import Printer
 from mm_tui.values.errors import MmError
 from mm_tui.values.events import CallEnded, Event, Notice
+from mm_tui.values.serializing import to_json
 from mm_tui.values.statuses import FAILED
 
 
@@ -24,15 +24,19 @@ async def run(agent: Agent, prompt: str, piped: str, *, as_json: bool) -> int:
             await printer.emit(event)
 
     async with agent:
+        has_banner = False
         try:
             agent.parts.start_mcp_servers()
             model = agent.model or await agent.find_model(printer.emit)
             agent.warnings += await model.inspect() if not (model.name and model.context_window) else []
             agent.warnings += await agent.parts.add_mcp_tools()
             printer.banner(agent)
+            has_banner = True
             ending = await agent.complete(prompt, pasted=piped, on_event=hear)
         except MmError as error:
             printer.end_answer()
+            if not has_banner:  # a warning may be the cause, as that of an agent file which is not trusted
+                printer.warnings(agent)
             if as_json:
                 await hear(Notice(str(error), "error"))
             raise

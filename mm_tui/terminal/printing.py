@@ -30,9 +30,13 @@ class Printer:
             self._is_mid_line = False
             print(file=self._answer, flush=True)
 
-    def banner(self, agent: Agent) -> None:
-        for line in (*wording.warning_lines(agent), wording.banner(agent)):
+    def warnings(self, agent: Agent) -> None:
+        for line in wording.warning_lines(agent):
             self.line(line)
+
+    def banner(self, agent: Agent) -> None:
+        self.warnings(agent)
+        self.line(wording.banner(agent))
 
     async def emit(self, event: events.Event) -> None:
         match event:

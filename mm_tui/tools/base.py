@@ -7,6 +7,7 @@ from typing import Any, ClassVar
 from msgspec import Struct, field, inspect
 
 from mm_tui.lsp.pool import Pool
+from mm_tui.tools.seen import SeenFiles
 from mm_tui.values.changes import ChangeSet, Verdict
 from mm_tui.values.messages import ToolSpec
 from mm_tui.values.results import ToolKind, ToolResult
@@ -46,6 +47,7 @@ class Proposal(Struct, frozen=True):
     """It is refused for these, unless a person overrules them."""
     partial: tuple[str, ...] = ()
     preview_only: bool = False
+    undoes: tuple[ChangeSet, ...] = ()
 
 
 class Context(Struct):
@@ -58,8 +60,7 @@ class Context(Struct):
     denied: Callable[[str], bool] = lambda path: False
     free_to_read: set[str] = field(default_factory=set)
     """Files outside the project that the user or mm itself has named."""
-    known: dict[str, int] = field(default_factory=dict)
-    """The hash of each file as the model last saw it."""
+    seen: SeenFiles = field(default_factory=SeenFiles)
     keys: Sequence[str] = ()
     """The model keys, which no result may show."""
     result_bytes: int = MAX_RESULT_BYTES

@@ -15,11 +15,12 @@ from typing import IO, Annotated
 
 from msgspec import Meta
 
+from mm_tui.system.pipes import OutputPipe
+from mm_tui.system.programs import find_program
 from mm_tui.tools.base import Action, Arguments, Context, Progress, Staged, Tool
 from mm_tui.values.errors import ToolError
 from mm_tui.values.results import Ran, Status, ToolKind, ToolResult
 from mm_tui.values.words import without_escapes
-from mm_tui.workspace.pipes import OutputPipe
 
 DEFAULT_TIMEOUT = 120
 MAX_SPILL_BYTES = 10_000_000
@@ -148,7 +149,7 @@ class Bash(Tool[BashArguments]):
 
     @cached_property
     def _shell(self) -> str:
-        return shutil.which("bash") or "/bin/sh"
+        return find_program("bash", outside=self.project.root) or "/bin/sh"
 
     async def _follow(self, process: Process, timeout: float, output: _Output, progress: Progress) -> int | None:
         """The exit code, or None if the time ran out."""

@@ -1,5 +1,7 @@
 """The actions of the `lsp` tool that change files. Each ends in a proposal."""
 
+import os
+
 from mm_tui.lsp import code_actions, moving, renaming
 from mm_tui.lsp.inquiry import Inquiry, inquire
 from mm_tui.lsp.locating import only_one
@@ -43,6 +45,10 @@ async def _rename(context: Context, inquiry: Inquiry, arguments: LspArguments) -
 async def _move(context: Context, inquiry: Inquiry, arguments: LspArguments) -> Action | Proposal:
     if not arguments.path:
         raise ToolError("move needs path, the file to move")
+    for spelling in (arguments.path, arguments.new_name):
+        named = inquiry.project.file(os.path.expanduser(spelling))
+        if named.is_symlink() and (spelling == arguments.path or not named.is_dir()):
+            raise ToolError(f"{spelling} is a symbolic link, so nothing was moved; use bash for a link")
     old, new = map(inquiry.project.path_of, (arguments.path, arguments.new_name))
     change, objections = await moving.move(inquiry, old, new)
     summary = _summary(f"{'moved' if arguments.apply else 'would move'} {old} to {new}", change)

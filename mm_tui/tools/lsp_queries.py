@@ -16,9 +16,9 @@ from mm_tui.tools.lsp import LspArguments
 from mm_tui.tools.reports import PAGE_BYTES, page, partial_lines, place_line, problem_line, widened_from
 from mm_tui.values.code import CodeAction, Location, Symbol
 from mm_tui.values.errors import ToolError
+from mm_tui.values.paths import is_outside, is_secret
 from mm_tui.values.results import Actions, Hover, Outline, Places, Problems, ToolResult
 from mm_tui.values.words import shorten
-from mm_tui.workspace.project import is_outside, is_secret
 
 MAX_PROJECT_FILES = 3000
 MAX_ANSWERED_SYMBOLS = 5

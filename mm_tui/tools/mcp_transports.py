@@ -14,9 +14,9 @@ from mcp.client.streamable_http import streamable_http_client
 from mcp.shared.message import SessionMessage
 
 from mm_tui.config.schema import McpServerConfig
+from mm_tui.system.pipes import OutputPipe
 from mm_tui.values.errors import ToolError
 from mm_tui.values.words import encodable
-from mm_tui.workspace.pipes import OutputPipe
 from mm_tui.workspace.workspace import Workspace
 
 MAX_MESSAGE_BYTES = 20_000_000

@@ -8,9 +8,10 @@ from msgspec import Meta
 
 from mm_tui.tools.base import Action, Arguments, Staged, Tool, fitting
 from mm_tui.values.errors import ToolError
+from mm_tui.values.paths import is_outside
 from mm_tui.values.results import Excerpt, ToolKind, ToolResult
 from mm_tui.values.words import did_you_mean
-from mm_tui.workspace.project import Project, instructions_in, is_outside
+from mm_tui.workspace.project import Project, instructions_in
 from mm_tui.workspace.text import BOM, split_lines
 lazy from mm_tui.lsp.definitions import lines_of
 
@@ -81,7 +82,8 @@ class ReadFile(Tool[ReadArguments]):
                 _, first, last = await lines_of(self.context.pool, arguments.symbol, path, {path: held})
             limit = last - first + 1
         is_folder = os.path.isdir(self.project.file(path))
-        lines = self._listing(path) if is_folder else await self._lines(path)
+        content = "" if is_folder else await self._text(path)
+        lines = self._listing(path) if is_folder else split_lines(content.removeprefix(BOM))
         if first > max(1, len(lines)):
             raise ToolError(f"{path} ends at line {len(lines)}")
         shown = [_cut(line.rstrip("\r\n")) for line in lines[first - 1 : first - 1 + limit]]
@@ -90,6 +92,9 @@ class ReadFile(Tool[ReadArguments]):
         pointers = self._unread_instructions(path)
         shown = shown[: fitting(shown, self.context.result_bytes - 200 - len(pointers))]
         last = first + len(shown) - 1
+        if not is_folder:
+            whole = {n for n in range(first, last + 1) if len(lines[n - 1].rstrip("\r\n")) <= MAX_LINE_LENGTH}
+            self.context.seen.note(path, content, len(lines), whole)
         text = "\n".join(shown) if lines else f"[{path} is empty]"
         if arguments.symbol:
             text = f"[{path}, lines {first}-{last}]\n{text}"
@@ -101,20 +106,21 @@ class ReadFile(Tool[ReadArguments]):
         """Those of the folders on the way to the file. The project's own are in the prompt."""
         folders = () if is_outside(path) else reversed(Path(path).parents[:-1])
         files = filter(None, (instructions_in(self.project.root / folder) for folder in folders))
-        unread = (found for found in map(self.project.path_of, files) if found not in self.context.known)
+        unread = (
+            found for found in map(self.project.path_of, files) if found != path and found not in self.context.seen
+        )
         return "".join(
             f"\n[{found} has instructions for this folder; read it before you change anything here]"
             for found in unread
             if self.context.may_read(found)
         )
 
-    async def _lines(self, path: str) -> list[str]:
+    async def _text(self, path: str) -> str:
         if (text := await self.context.workspace.files.read(path)) is None:
             raise missing(self.project, path)
         if "\0" in text[:_SNIFFED_CHARACTERS]:
             raise ToolError(f"{path} is a binary file, or text that is not UTF-8")
-        self.context.known[path] = hash(text)
-        return split_lines(text.removeprefix(BOM))
+        return text
 
     def _listing(self, path: str) -> list[str]:
         with os.scandir(self.project.file(path)) as entries:

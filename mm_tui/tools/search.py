@@ -14,10 +14,10 @@ from mm_tui.tools.read_file import missing
 from mm_tui.tools.reports import partial_lines, widened_from
 from mm_tui.values.code import Location
 from mm_tui.values.errors import ToolError
+from mm_tui.values.paths import is_outside, is_secret
 from mm_tui.values.results import Places, ToolKind, ToolResult
 from mm_tui.values.words import shorten
 from mm_tui.workspace.index import MAX_FILES, FileIndex
-from mm_tui.workspace.project import is_outside, is_secret
 lazy from mm_tui.workspace.searching import matching_lines
 
 MAX_MATCHES = 1000

@@ -33,10 +33,7 @@ class WriteFile(Tool[WriteArguments]):
         path = self.project.path_of(arguments.path)
         before, after = await self.context.read(path, staged), encodable(arguments.content)
         if current := await self.context.read(path, {}) if path in staged else before:
-            if path not in self.context.known:
-                raise ToolError(f"{path} exists; read it before replacing it, or use edit_file")
-            if self.context.known[path] != hash(current):
-                raise ToolError(f"{path} changed since you read it; read it again")
+            self.context.seen.require_whole(path, current)
         if before:
             text = retyped(before.removeprefix(BOM), after.removeprefix(BOM), "")
             after = BOM * before.startswith(BOM) + text

@@ -1,10 +1,14 @@
 """The change set: the one form that every edit, write, rename, move and undo takes."""
 
 from collections.abc import Iterable
+from typing import Any, Final, NamedTuple, Self
 
 from msgspec import Struct
 
 from mm_tui.values.code import Diagnostic
+from mm_tui.values.content import Content
+
+type Modes = tuple[int | None, int | None]
 
 
 class Edit(Struct, frozen=True, order=True, array_like=True):
@@ -25,17 +29,41 @@ def edited(text: str, edits: Iterable[Edit]) -> str:
     return "".join(pieces) + text[done:]
 
 
-class FileChange(Struct, frozen=True, omit_defaults=True):
-    """One file, whole, before and after. None stands for a file that does not exist."""
+class FileChange:
+    """One file, whole, before and after. None stands for a file that does not exist.
 
-    path: str
-    before: str | None
-    after: str | None
-    moved_to: str | None = None
-    edits: tuple[Edit, ...] = ()
-    """The steps from `before` to `after`, where they are known."""
-    offers: tuple[Edit, ...] = ()
-    """Further edits that a person may switch on: the mentions that a rename leaves."""
+    `edits` are the steps from `before` to `after`, where they are known. `offers` are further edits that a person may
+    switch on: the mentions that a rename leaves. `modes` are the file's `st_mode` on each side; one that is None stays
+    as it is. The text of a symbolic link is its target.
+    """
+
+    __slots__ = ("__weakref__", "edits", "modes", "moved_to", "new", "offers", "old", "path")
+
+    def __init__(
+        self,
+        path: str,
+        before: str | Content | None,
+        after: str | Content | None,
+        moved_to: str | None = None,
+        edits: tuple[Edit, ...] = (),
+        offers: tuple[Edit, ...] = (),
+        modes: Modes = (None, None),
+    ) -> None:
+        self.path: Final = path
+        self.old: Final = Content(before) if isinstance(before, str) else before
+        self.new: Final = Content(after) if isinstance(after, str) else after
+        self.moved_to: Final = moved_to
+        self.edits: Final = edits
+        self.offers: Final = offers
+        self.modes: Final = modes
+
+    @property
+    def before(self) -> str | None:
+        return self.old.text if self.old else None
+
+    @property
+    def after(self) -> str | None:
+        return self.new.text if self.new else None
 
     @property
     def final_path(self) -> str:
@@ -43,10 +71,30 @@ class FileChange(Struct, frozen=True, omit_defaults=True):
 
     @property
     def has_effect(self) -> bool:
-        return self.before != self.after or self.moved_to is not None
+        return self.old != self.new or self.moved_to is not None or self.modes[0] != self.modes[1]
 
     def inverse(self) -> FileChange:
-        return FileChange(self.final_path, self.after, self.before, self.path if self.moved_to else None)
+        moved_to = self.path if self.moved_to else None
+        return FileChange(self.final_path, self.new, self.old, moved_to, modes=(self.modes[1], self.modes[0]))
+
+    def fields(self) -> dict[str, Any]:
+        """The arguments that make it, less those at their defaults."""
+        optional: dict[str, object] = {"moved_to": self.moved_to, "edits": self.edits, "offers": self.offers}
+        optional["modes"] = self.modes if any(self.modes) else None
+        given = {name: value for name, value in optional.items() if value}
+        return {"path": self.path, "before": self.old, "after": self.new} | given
+
+    def __replace__(self, /, **changes: Any) -> Self:
+        return type(self)(**self.fields() | changes)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, FileChange) and self.fields() == other.fields()
+
+    def __hash__(self) -> int:
+        return hash((self.path, self.old, self.new))
+
+    def __repr__(self) -> str:
+        return f"FileChange({self.path!r}, {self.before!r}, {self.after!r}, {self.moved_to!r})"
 
 
 class ChangeSet(Struct, frozen=True, omit_defaults=True):
@@ -54,6 +102,8 @@ class ChangeSet(Struct, frozen=True, omit_defaults=True):
     files: tuple[FileChange, ...]
     renames: tuple[str, str] | None = None
     """The old and the new name, if this is the rename of a symbol."""
+    moved_folders: tuple[tuple[str, str], ...] = ()
+    """From where to where. Their files are among `files`; this takes their modes and their empty folders along."""
 
     @property
     def changed(self) -> tuple[FileChange, ...]:
@@ -65,30 +115,51 @@ class ChangeSet(Struct, frozen=True, omit_defaults=True):
         return list(dict.fromkeys(path for file in self.changed for path in (file.path, file.final_path)))
 
     def inverse(self, title: str) -> ChangeSet:
-        return ChangeSet(title, tuple(file.inverse() for file in self.changed))
+        folders = tuple((new, old) for old, new in reversed(self.moved_folders))
+        return ChangeSet(title, tuple(file.inverse() for file in self.changed), moved_folders=folders)
+
+    def has_effect_of(self, other: ChangeSet) -> bool:
+        own, others = ({(file.path, file.new, file.moved_to) for file in change.changed} for change in (self, other))
+        return own == others
 
 
 def combined(title: str, changes: Iterable[ChangeSet]) -> ChangeSet:
     """One change with the effect of several, each made on the result of the one before."""
-    before: dict[str, str | None] = {}
-    after: dict[str, str | None] = {}
+    changes = list(changes)
+    before: dict[str, _State] = {}
+    after: dict[str, _State] = {}
     origins: dict[str, str] = {}
     for file in (*change.changed for change in changes):
-        before.setdefault(file.path, file.before)
-        before.setdefault(file.final_path, None)
-        after |= {file.path: None, file.final_path: file.after}
+        old_mode, new_mode = file.modes
+        known_mode = after.get(file.path, _ABSENT).mode
+        before.setdefault(file.path, _State(file.old, old_mode))
+        before.setdefault(file.final_path, _ABSENT)
         origin = origins.pop(file.path, file.path)
-        if file.after is not None:
-            origins[file.final_path] = origin
+        if old_mode and before[origin].content and not before[origin].mode and not known_mode:
+            before[origin] = _State(before[origin].content, old_mode)
+        after[file.path] = _ABSENT
+        if file.new:
+            after[file.final_path], origins[file.final_path] = _State(file.new, new_mode or known_mode), origin
+
+    def is_only_at(states: dict[str, _State], present: str, absent: str) -> bool:
+        return bool(states[present].content and not states[absent].content)
+
     # A move from or to a name that is in use on both sides becomes plain writes, so that the order does not matter.
-    moves = {old: new for new, old in origins.items() if _only(before, old, new) and _only(after, new, old)}
-    targets = set(moves.values())
-    files = [FileChange(p, before[p], after[moves.get(p, p)], moves.get(p)) for p in before if p not in targets]
-    return ChangeSet(title, tuple(file for file in files if file.has_effect))
+    moves = {old: new for new, old in origins.items() if is_only_at(before, old, new) and is_only_at(after, new, old)}
+    targets, files = set(moves.values()), []
+    for path in (path for path in before if path not in targets):
+        old, new = before[path], after[moves.get(path, path)]
+        files.append(FileChange(path, old.content, new.content, moves.get(path), modes=(old.mode, new.mode)))
+    folders = tuple([*change.moved_folders for change in changes])
+    return ChangeSet(title, tuple(file for file in files if file.has_effect), moved_folders=folders)
 
 
-def _only(texts: dict[str, str | None], present: str, absent: str) -> bool:
-    return texts[present] is not None and texts[absent] is None
+class _State(NamedTuple):
+    content: Content | None
+    mode: int | None
+
+
+_ABSENT = _State(None, None)
 
 
 class Verdict(Struct, frozen=True, omit_defaults=True):

@@ -5,11 +5,19 @@ from collections.abc import Iterable, Sequence
 lazy from difflib import get_close_matches
 
 REDACTED = "[redacted key]"
-_SHORTEST_KEY = 8  # local servers take placeholders such as "x" or "ollama", which are words too
+# Local servers take any key, so people give them one such as "x", "placeholder" or "not-needed".
+_ONE_WORD = re.compile(r".{0,7}|[A-Za-z][a-z]{1,14}|[A-Z]{1,15}")
+_PLACEHOLDER_WORDS = frozenset(
+    "api change dummy fake here key lm local me my needed no not placeholder required sk studio test used your".split()
+)
 _SURROGATES = re.compile("[\ud800-\udfff]")
 _ESCAPES = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(?:\x07|\x1b\\))")
 # Control characters but tab and newline, the marks that reorder text, and bytes that were not UTF-8.
 _UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+_MISTAKABLE = re.compile(
+    r"[^\S \t\n]|[\xad\u034f\u061c\u115f\u1160\u180e\u200b\u200e\u200f\u2060-\u2064\u2800\u3164\ufeff\uffa0"
+    r"\U000e0000-\U000e007f]"
+)
 
 
 def count(number: int, noun: str) -> str:
@@ -31,6 +39,11 @@ def printable(text: str) -> str:
     return _UNPRINTABLE.sub("\ufffd", text)
 
 
+def unmistakable(code: str) -> str:
+    """For what a person agrees to: what looks like a space, or like nothing, gets a visible stand-in."""
+    return _MISTAKABLE.sub(lambda match: "␣" if match[0].isspace() and match[0] > "\x7f" else "\ufffd", code)
+
+
 def without_escapes(output: str) -> str:
     """A command's output without its colours and cursor movements."""
     return _ESCAPES.sub("", output)
@@ -38,7 +51,7 @@ def without_escapes(output: str) -> str:
 
 def without_keys(text: str, keys: Iterable[str]) -> str:
     for key in map(str.strip, keys):
-        if len(key) >= _SHORTEST_KEY:
+        if not (_ONE_WORD.fullmatch(key) or _PLACEHOLDER_WORDS.issuperset(re.split("[-_ ]", key.lower()))):
             text = text.replace(key, REDACTED)
     return text
 

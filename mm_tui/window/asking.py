@@ -79,6 +79,8 @@ class Asker:
             self.entry, self._choices, self._when_armed = entry, choices, when_armed
             # Someone with a draft may only have paused.
             self._quiet_from = time.monotonic() + (QUIET_SECONDS if self._main.prompt.draft.text else _TIME_TO_NOTICE)
+            if self._main.is_pane_in_front:
+                self._main.focus_on("prompt")
             self._main.redraw()
             try:
                 return await answer

@@ -2,8 +2,8 @@
 
 import time
 from collections.abc import Sequence
-from pathlib import Path
 
+from mm_tui.system.home import home_folder
 from mm_tui.values.code import ServerStatus
 from mm_tui.values.words import shorten
 from mm_tui.window.rows import BLANK, Row, Run, Runs, clean, flowed, paragraphs, spread, tail, truncated, width_of
@@ -46,7 +46,7 @@ def status_row(main: Main, width: int) -> Row:
     while len(parts) > 2 and width_of(_joined(parts)) > width - 16:
         del parts[-2 if len(parts) > 3 else -1]
     right = truncated(_joined(parts), width - 4)
-    project, home = main.window.settings.project, Path.home()
+    project, home = main.window.settings.project, home_folder()
     folder = f"~/{project.relative_to(home)}".removesuffix("/.") if project.is_relative_to(home) else str(project)
     room = width - width_of(right) - 6
     branch = f"  {main.branch}" if main.branch and len(main.branch) + len(project.name) + 4 <= room else ""
@@ -96,6 +96,8 @@ def _hints(main: Main) -> list[Runs]:
     if session and (entry := session.asker.entry):
         words = "press one of the keys above" if entry.is_armed else "the question waits until you stop typing"
         return [[(words, "warning")], hint("stop", "stop" if session.busy_since else "not now")]
+    if main.is_pane_in_front:
+        return [hint("pane", "browse these results"), *([] if main.is_wide else [hint("stop", "conversation")])]
     if session and session.busy_since:
         waiting = [hint("earlier", "take back")] if session.waiting else []
         return [hint("stop", "stop"), hint("send", "steer"), hint("complete", "queue"), *waiting]

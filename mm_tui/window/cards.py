@@ -81,7 +81,7 @@ class Card(Asking):
         return [
             (icon + " " * (3 - cells(icon)), ""),
             (wording.one_line(tool, 60), "bold"),
-            (f": {wording.one_line(title)}".rstrip(": "), ""),
+            (f": {wording.call_title(title)}".rstrip(": "), ""),
         ]
 
     @property
@@ -127,7 +127,7 @@ class Card(Asking):
         if not (self.question and self._shows_command):
             return []
         rows = paragraphs(
-            self.question.title.replace("\r", "\ufffd"),
+            self.question.title,
             "",
             width,
             [*margin, ("$ " if self.question.command else "", "muted")],

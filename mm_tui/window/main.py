@@ -45,6 +45,8 @@ class Main(Surface):
         self.last_typed = time.monotonic()  # the command that started mm
         self.early_prompts: list[str] = []
         self._is_pane_open = False
+        self.is_pane_in_front = False
+        """In a narrow window it covers the conversation, while the prompt keeps the keys."""
         self._body = Group(self.conversation)
         self._status = Bar(lambda width: [bars.status_row(self, width)], edge_roles="surface")
         self._shelf = Bar(self._shelf_rows, most=MENU_ROWS + 5)
@@ -143,6 +145,7 @@ class Main(Surface):
         if not self.prompt.draft.text.strip():
             return
         text = self.prompt.take().strip()
+        self.focus_on("prompt")
         self.conversation.follow()
         if self.session:
             self.session.submit(text, queued=queued)
@@ -159,7 +162,7 @@ class Main(Surface):
 
     def _act(self, action: str) -> None:
         match action:
-            case "stop" if self.place != "prompt":
+            case "stop" if self.place != "prompt" or (self.is_pane_in_front and not self.is_wide):
                 self.focus_on("prompt")
             case "interrupt":
                 self._interrupt()
@@ -188,7 +191,7 @@ class Main(Surface):
     # What others ask of the screen
 
     def focus_on(self, place: Focus) -> None:
-        self.place = place
+        self.place, self.is_pane_in_front = place, False
         self.conversation.is_active = place == "conversation"
         if place != "conversation":
             self.conversation.sought = None
@@ -206,13 +209,19 @@ class Main(Surface):
         self._is_pane_open = True
         self._arrange()
 
+    def show_pane(self) -> None:
+        """The keys stay where they are: only the user moves them."""
+        self.is_pane_in_front = self.place == "prompt" and not (self.session and self.session.asker.entry)
+        self.open_pane()
+        self.redraw()
+
     def close_pane(self) -> None:
         self._is_pane_open = False
         self.focus_on("prompt")
 
     def _arrange(self) -> None:
         if self.pane and self.pane.is_attached:
-            self.pane.display = self._is_pane_open and (self.is_wide or self.place == "pane")
+            self.pane.display = self._is_pane_open and (self.is_wide or self.place == "pane" or self.is_pane_in_front)
             self.conversation.display = self.is_wide or not self.pane.display
             self.pane.set_edge("│" if self.is_wide else " ")
 
@@ -286,6 +295,8 @@ class Main(Surface):
         return [rule(width), *rows[-4:]]
 
     def _field_rows(self, width: int) -> list[Row]:
+        if self.place != "prompt" and not self.picker:
+            return [Row(truncated([(f"  The keys go to the {self.place}.", "accent")], width))]
         draft = self.picker.draft if self.picker else self.prompt.draft
         asking = self.session.asker.entry if self.session else None
         is_active = bool(self.picker) or (self.place == "prompt" and not (asking and asking.is_armed))

@@ -1,5 +1,7 @@
 """Which parts of a change the user has switched on."""
 
+from copy import replace
+
 from mm_tui.values.changes import ChangeSet
 from mm_tui.window.diffs import FileDiff
 from mm_tui.window.rows import Runs
@@ -49,4 +51,4 @@ class Selection:
             for diff, on in zip(self.diffs, self.on, strict=True)
             if on
         )
-        return ChangeSet(self._change.title, tuple(file for file in files if file.has_effect), self._change.renames)
+        return replace(self._change, files=tuple(file for file in files if file.has_effect))

@@ -126,14 +126,12 @@ class Session:
         elif command.waits_for_turn:
             self.start_turn(command.run(self.agent, self, argument))
         else:
-            self.run_own(self._with_late_focus(command.run(self.agent, self, argument)))
+            self.run_own(self._showing_answer(command.run(self.agent, self, argument)))
 
-    async def _with_late_focus(self, work: Awaitable[object]) -> None:
-        """An answer takes the focus, unless the user has begun to type meanwhile."""
-        await asyncio.sleep(0)
-        typed, result = self.main.last_typed, await work
-        if isinstance(result, ToolResult) and self.pane.can_show(result) and typed == self.main.last_typed:
-            self.main.focus_on("pane")
+    async def _showing_answer(self, work: Awaitable[object]) -> None:
+        result = await work
+        if isinstance(result, ToolResult) and self.pane.can_show(result):
+            self.main.show_pane()
 
     def start_turn(self, work: Awaitable[object], prompt: str = "") -> None:
         self.busy_since = time.monotonic()

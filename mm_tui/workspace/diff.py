@@ -3,8 +3,8 @@
 from bisect import bisect_left
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from functools import lru_cache
 from itertools import accumulate, pairwise
+from weakref import WeakKeyDictionary
 lazy from difflib import SequenceMatcher
 
 from msgspec import Struct
@@ -65,9 +65,17 @@ def _anchors(old: Sequence[str], new: Sequence[str], a: int, b: int, c: int, d: 
     return run[::-1]
 
 
-@lru_cache(maxsize=2048)
+_known_hunks: WeakKeyDictionary[FileChange, tuple[Hunk, ...]] = WeakKeyDictionary()
+
+
 def hunks(file: FileChange) -> tuple[Hunk, ...]:
     """In order of their lines. An offered hunk may share its line with another."""
+    if (found := _known_hunks.get(file)) is None:
+        found = _known_hunks[file] = _find_hunks(file)
+    return found
+
+
+def _find_hunks(file: FileChange) -> tuple[Hunk, ...]:
     before = file.before or ""
     text = Text(before)
     if file.edits:
@@ -122,7 +130,8 @@ def narrowed(file: FileChange, chosen: Iterable[Hunk], *, move: bool = True) -> 
     edits = tuple(sorted([*hunk.edits for hunk in chosen]))
     if file.before is None or file.after is None:  # a file comes or goes whole
         return file if move and (edits or not hunks(file)) else FileChange(file.path, file.before, file.before)
-    return FileChange(file.path, file.before, edited(file.before, edits), file.moved_to if move else None, edits)
+    after, moved_to = edited(file.before, edits), file.moved_to if move else None
+    return FileChange(file.path, file.old, after, moved_to, edits, modes=file.modes if move else (None, None))
 
 
 def line_map(file: FileChange) -> tuple[dict[int, int], set[int]]:

@@ -9,8 +9,10 @@ from pathlib import Path
 from msgspec import Struct, field
 lazy from pathspec.patterns.gitignore.spec import GitIgnoreSpecPattern
 
+from mm_tui.system.repositories import repository_of
+from mm_tui.values.content import decode
+from mm_tui.values.paths import is_secret
 from mm_tui.workspace.project import Project
-from mm_tui.workspace.text import decode
 
 MAX_FILES = 200_000
 _IGNORE_FILES = (".git/info/exclude", ".gitignore", ".ignore")  # the last outranks the others
@@ -50,6 +52,8 @@ class _Folder(Struct):
     files: list[str] = field(default_factory=list)
     ignored: list[str] = field(default_factory=list)
     folders: list[str] = field(default_factory=list)
+    links: list[str] = field(default_factory=list)
+    secrets: list[tuple[str, int]] = field(default_factory=list)
 
 
 class Listing(Struct, frozen=True):
@@ -57,6 +61,9 @@ class Listing(Struct, frozen=True):
     ignored: list[str]
     """Ignored files in folders that are not: generated code, often."""
     cut_short: bool
+    links: tuple[str, ...] = ()
+    secrets: frozenset[tuple[str, int]] = frozenset()
+    """Each with its inode, which changes when the file is replaced."""
 
 
 class FileIndex:
@@ -88,11 +95,13 @@ class FileIndex:
                 self._folders = found
                 files = [*folder.files for folder in found.values()]
                 ignored = [*folder.ignored for folder in found.values()]
-                self._listing = Listing(files, ignored, bool(waiting))
+                links = [*folder.links for folder in found.values()]
+                secrets = {*folder.secrets for folder in found.values()}
+                self._listing = Listing(files, ignored, bool(waiting), tuple(links), frozenset(secrets))
             return self._listing
 
     def _rules_from_above(self) -> tuple[_Rule, ...]:
-        repository = self._project.repository()
+        repository = repository_of(self._project.root)
         above = [os.path.join(folder, "") for folder in reversed(self.top.parents) if folder.is_relative_to(repository)]
         rules = tuple(rule for folder in above for name in _IGNORE_FILES for rule in _read_rules(folder, name))
         # Whoever works in an ignored folder wants to see its files.
@@ -114,13 +123,17 @@ class FileIndex:
                 folder.ignore_files[name + ignore_file] = stamp(name + ignore_file)
                 folder.rules += _read_rules(name, ignore_file)
         prefix = os.path.join(self._project.path_of_real(os.path.dirname(name)), "").removeprefix("./")
-        for entry in entries:  # links are left out: what they lead to is listed under its own name, or lies outside
-            if entry.is_dir(follow_symlinks=False):
+        for entry in entries:
+            if entry.is_symlink():  # what it leads to is listed under its own name, or lies outside
+                folder.links.append(prefix + entry.name)
+            elif entry.is_dir(follow_symlinks=False):
                 if entry.name not in _NEVER and not _is_ignored(entry.path, folder.rules, is_folder=True):
                     folder.folders.append(entry.path + "/")
             elif entry.is_file(follow_symlinks=False) and entry.name != ".git":
                 ignored = folder.rules and _is_ignored(entry.path, folder.rules, is_folder=False)
                 (folder.ignored if ignored else folder.files).append(prefix + entry.name)
+                if is_secret(prefix + entry.name):
+                    folder.secrets.append((prefix + entry.name, entry.inode()))
         return folder
 
 

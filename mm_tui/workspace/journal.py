@@ -1,79 +1,96 @@
 """Writes a change set to the disk whole or not at all, even if mm is killed half way."""
 
-import fcntl
-import operator
 import os
+import stat
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
-from itertools import takewhile
 from pathlib import Path
 
 import msgspec
 
-from mm_tui.values.changes import ChangeSet
+from mm_tui.system.locks import locked
+from mm_tui.values.changes import ChangeSet, FileChange
+from mm_tui.values.content import decode, encode
 from mm_tui.values.errors import StaleChange, ToolError
-from mm_tui.workspace.project import Project
-from mm_tui.workspace.text import encode, read_bytes
-
-
-class _Step(msgspec.Struct):
-    """One file's part of a change. Names are bytes, since they need not be UTF-8."""
-
-    file: bytes
-    before: bytes | None
-    after: bytes | None
-    moved_to: bytes | None
-    mode: int
+from mm_tui.values.words import first_few
+from mm_tui.workspace.folders import new_folders, remove_emptied_folders
+from mm_tui.workspace.project import Project, is_respelling
+from mm_tui.workspace.text import read_bytes
+from mm_tui.workspace.undo_log import UndoLog
+from mm_tui.workspace.writing import Step, Writer
 
 
 class _Record(msgspec.Struct):
     title: str
-    steps: list[_Step]
+    steps: list[Step]
     new_folders: list[bytes]
     format: int = 1
+    is_dated: bool = False
+    """mm wrote no content after the entry's time of modification, so a younger file is someone else's work."""
+
+
+class _Progress(msgspec.Struct):
+    """How far an interrupted change has come."""
+
+    way_back: list[Step] = []
+    made: list[Step] = []
+    changed_since: list[bytes] = []
 
 
 class Journal:
     """Its methods block: call them from a thread."""
 
-    def __init__(self, project: Project, folder: Path) -> None:
-        self._project, self._folder = project, folder
+    def __init__(self, project: Project, folder: Path, undo_log: UndoLog) -> None:
+        self._project, self._folder, self._undo_log = project, folder, undo_log
 
     def verify(self, change: ChangeSet) -> None:
         """Raise if the disk is not as it was when the change was prepared."""
+        project, deleted = self._project, {file.path for file in change.changed if not file.new}
         for file in change.changed:
-            moved_onto_a_file = file.moved_to and os.path.lexists(self._project.file(file.moved_to))
-            relinked = any(self._project.path_of(self._project.file(p)) != p for p in (file.path, file.final_path))
-            if moved_onto_a_file or relinked or self._project.read(file.path) != file.before:
-                raise StaleChange(f"{file.final_path if moved_onto_a_file else file.path} changed on disk")
+            source, target = project.file(file.path), project.file(file.final_path)
+            if file.moved_to and os.path.lexists(target) and not is_respelling(source, target):
+                raise StaleChange(f"{file.final_path} changed on disk")
+            folders = {source.parent, target.parent}
+            is_relinked = any(os.path.realpath(f) != str(f) for f in folders if not self._is_deleted(f, deleted))
+            is_link = stat.S_ISLNK(file.modes[0] or 0)
+            if self._is_deleted(source.parent, deleted) or any(p.startswith(f"{file.path}/") for p in deleted):
+                continue  # a file makes way for a folder, or a folder for a file
+            if is_relinked or source.is_symlink() != is_link or _read(bytes(source), file.path) != _bytes(file.before):
+                raise StaleChange(f"{file.path} changed on disk")
 
     def apply(self, change: ChangeSet) -> None:
         with self._alone():
             self.verify(change)
-            record = self._record(change)
-            with self._recorded(record):
-                for folder in record.new_folders:
-                    os.mkdir(folder)
-                for step in record.steps:
-                    _carry_out(step)
-        for step in record.steps:
-            if step.moved_to or step.after is None:
-                self._remove_emptied_folders(Path(os.fsdecode(step.file)))
+            folders = new_folders(self._project, change)
+            record = _Record(_title(change), self._steps(change), list(map(bytes, folders)), is_dated=True)
+            with self._recorded(record) as entry:
+                writer = Writer(entry.stem, record.steps)
+                writer.stage()
+                os.utime(entry)
+                writer.commit(record.new_folders)
+                for folder, mode in folders.items():
+                    if mode is not None:
+                        folder.chmod(mode)
+        remove_emptied_folders(self._project, change)
 
     @contextmanager
     def guarding(self, change: ChangeSet) -> Iterator[None]:
         """For a change that an editor writes. An `OSError` inside, or a crash, rolls the disk back."""
         with ExitStack() as guard:
             with self._alone():
-                guard.enter_context(self._recorded(self._record(change)))
+                folders = list(map(bytes, new_folders(self._project, change)))
+                guard.enter_context(self._recorded(_Record(_title(change), self._steps(change), folders)))
             yield
 
-    def recover(self) -> list[str]:
+    def recover(self, *, may_write: bool = True) -> list[str]:
         """Roll back changes that a killed mm left half made. Gives what the user should know."""
         if not any(self._folder.glob("*.journal")):
             return []
         with self._alone():
-            return [*self._recover(entry) for entry in sorted(self._folder.glob("*.journal"))]
+            return [*self._recover(entry, may_write) for entry in sorted(self._folder.glob("*.journal"))]
+
+    def _is_deleted(self, folder: Path, deleted: set[str]) -> bool:
+        return bool(deleted) and any(self._name(bytes(f)) in deleted for f in (folder, *folder.parents))
 
     @contextmanager
     def _alone(self) -> Iterator[None]:
@@ -81,52 +98,71 @@ class Journal:
         with ExitStack() as lock:
             try:
                 self._folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-                lock.enter_context(_locked(self._folder, os.O_RDONLY))
+                lock.enter_context(locked(self._folder))
             except OSError as error:
                 raise ToolError(f"{self._problem(error)}; nothing was changed") from None
             yield
 
-    def _recover(self, entry: Path) -> list[str]:
+    def _recover(self, entry: Path, may_write: bool) -> list[str]:
         try:
-            with _locked(entry, os.O_RDONLY, fcntl.LOCK_NB):
+            with locked(entry, waits=False):
                 record = msgspec.msgpack.decode(entry.read_bytes(), type=_Record)
-                kept = _roll_back(record)
+                if not may_write:
+                    return [f"an interrupted change ({record.title}) is left half made, since permissions are readonly"]
+                news = self._settle(entry, record)
         except BlockingIOError, FileNotFoundError:  # its mm is alive
             return []
         except msgspec.DecodeError:  # cut short, so no file had been touched
-            entry.unlink()
-            return []
+            news = []
         except (OSError, ToolError) as error:
             return [f"an interrupted change could not be rolled back: {error}; it is kept in {entry}"]
         entry.unlink()
-        left = [f"{self._name(file)} was edited since, and is left as it is" for file in kept]
-        return [f"rolled back an interrupted change ({record.title})", *left]
+        return news
 
-    def _record(self, change: ChangeSet) -> _Record:
+    def _settle(self, entry: Path, record: _Record) -> list[str]:
+        progress = _progress(record, entry.stat().st_mtime_ns if record.is_dated else None)
+        if not progress.changed_since:
+            _roll_back(entry, record, progress)
+            return [f"rolled back an interrupted change ({record.title})"]
+        Writer(entry.stem, record.steps).discard()
+        self._undo_log.add(ChangeSet(record.title, tuple(map(self._file_change, progress.made))))
+        names = first_few([self._name(file) for file in progress.changed_since], 3)
+        return [
+            f"a change ({record.title}) was interrupted, and {names} changed since, so all files are left as they are; "
+            "to take the change back, run mm undo"
+        ]
+
+    def _steps(self, change: ChangeSet) -> list[Step]:
         steps = []
-        new_folders: set[bytes] = set()
         for file in change.changed:
             source, target = self._project.file(file.path), self._project.file(file.final_path)
-            mode = 0 if file.before is None else source.stat().st_mode & 0o7777
-            if file.before is not None and file.before != file.after and not mode & 0o222:
+            mode = source.lstat().st_mode if file.old else 0
+            is_writable = mode & 0o222 and (stat.S_ISLNK(mode) or os.access(source, os.W_OK))
+            if file.old and file.old != file.new and not is_writable and not file.modes[0]:
                 raise ToolError(f"{file.path} is read-only, so nothing was changed")
-            before, after = (None if text is None else encode(text) for text in (file.before, file.after))
-            steps.append(_Step(bytes(source), before, after, bytes(target) if file.moved_to else None, mode))
-            new_folders.update(bytes(folder) for folder in target.parents if not folder.exists())
-        return _Record(change.title.encode(errors="replace").decode(), steps, sorted(new_folders))
+            moved_to = bytes(target) if file.moved_to else None
+            steps.append(Step(bytes(source), _bytes(file.before), _bytes(file.after), moved_to, mode, file.modes[1]))
+        return steps
+
+    def _file_change(self, step: Step) -> FileChange:
+        before, after = (None if content is None else decode(content) for content in (step.before, step.after))
+        modes = (step.mode or None, step.new_mode) if step.new_mode or step.after is None else (None, None)
+        moved_to = self._name(step.moved_to) if step.moved_to else None
+        return FileChange(self._name(step.file), before, after, moved_to, modes=modes)
 
     @contextmanager
-    def _recorded(self, record: _Record) -> Iterator[None]:
+    def _recorded(self, record: _Record) -> Iterator[Path]:
         entry = self._folder / f"{os.urandom(8).hex()}.journal"
         with ExitStack() as lock:
             try:
-                lock.enter_context(_locked(entry, os.O_CREAT))
-                _write(bytes(entry), msgspec.msgpack.encode(record), os.O_SYNC)
-                yield
+                lock.enter_context(locked(entry, os.O_CREAT))
+                with open(os.open(entry, os.O_WRONLY | os.O_SYNC), "wb") as stream:
+                    stream.write(msgspec.msgpack.encode(record))
+                yield entry
                 entry.unlink()
             except OSError as error:
                 try:
-                    _roll_back(record)
+                    _roll_back(entry, record, _progress(record, None))
                     entry.unlink(missing_ok=True)
                 except OSError, ToolError:
                     raise ToolError(f"{self._problem(error)}; mm will put the files back when it next starts") from None
@@ -138,84 +174,58 @@ class Journal:
     def _name(self, file: bytes | str) -> str:
         return self._project.path_of_real(os.fsdecode(file))
 
-    def _remove_emptied_folders(self, file: Path) -> None:
-        with suppress(OSError):
-            for folder in file.parents:
-                if self._project.root not in folder.parents:
-                    return
-                folder.rmdir()
+
+def _title(change: ChangeSet) -> str:
+    return change.title.encode(errors="replace").decode()
 
 
-@contextmanager
-def _locked(file: Path, flags: int, waiting: int = 0) -> Iterator[None]:
-    descriptor = os.open(file, flags, 0o600)
-    try:
-        fcntl.flock(descriptor, fcntl.LOCK_EX | waiting)
-        yield
-    finally:
-        os.close(descriptor)
+def _bytes(text: str | None) -> bytes | None:
+    return None if text is None else encode(text)
 
 
-def _carry_out(step: _Step) -> None:
-    if step.after is None:
-        os.unlink(step.file)
-    elif step.after != step.before:
-        _write(step.file, step.after, os.O_CREAT | os.O_EXCL if step.before is None else 0)
-    if step.moved_to:
-        os.rename(step.file, step.moved_to)
+def _read(file: bytes, name: str) -> bytes | None:
+    return os.readlink(file) if os.path.islink(file) else read_bytes(os.fsdecode(file), name)
 
 
-def _roll_back(record: _Record) -> list[bytes]:
-    """Gives the files that were left alone, because someone else has written to them."""
-    kept = []
-    # Files that grew go first: on a full disk, the others need the room.
-    for step in sorted(record.steps, key=lambda step: len(step.before or b"") - len(step.after or b"")):
-        if step.moved_to and os.path.isfile(step.moved_to) and not os.path.lexists(step.file):
-            os.rename(step.moved_to, step.file)
-        now = read_bytes(os.fsdecode(step.file), os.fsdecode(step.file)) if os.path.isfile(step.file) else None
-        if now == step.before:
+def _is_file(file: bytes) -> bool:
+    return os.path.islink(file) or os.path.isfile(file)
+
+
+def _has_moved(step: Step) -> bool:
+    if not (step.moved_to and _is_file(step.moved_to)):
+        return False
+    if is_respelling(Path(os.fsdecode(step.file)), Path(os.fsdecode(step.moved_to))):
+        return os.path.basename(step.moved_to) in os.listdir(os.path.dirname(step.moved_to))
+    return not os.path.lexists(step.file)
+
+
+def _progress(record: _Record, written_until: int | None) -> _Progress:
+    progress = _Progress()
+    for step in record.steps:
+        has_moved = _has_moved(step)
+        file = step.moved_to if step.moved_to and has_moved else step.file
+        status = os.lstat(file) if _is_file(file) else None
+        now, mode = (_read(file, os.fsdecode(file)), status.st_mode) if status else (None, 0)
+        is_as_before = now == step.before and not (step.new_mode and mode == step.new_mode != step.mode)
+        if is_as_before and not has_moved:
             continue
-        if not _is_our_doing(now, step):
-            kept.append(step.file)
-        elif step.before is None:
-            os.unlink(step.file)
+        is_younger = status and written_until and status.st_mtime_ns > written_until
+        if not is_as_before and (now != step.after or is_younger):
+            progress.changed_since.append(file)
         else:
-            _write(step.file, step.before, os.O_CREAT)
-            if step.after is None:
-                os.chmod(step.file, step.mode)
+            moved_back = step.file if has_moved else None
+            progress.way_back.append(Step(file, now, step.before, moved_back, mode, step.mode or None))
+        progress.made.append(step if has_moved else msgspec.structs.replace(step, moved_to=None))
+    return progress
+
+
+def _roll_back(entry: Path, record: _Record, progress: _Progress) -> None:
+    Writer(entry.stem, record.steps).discard()
+    # One at a time, and the new files first: on a full disk, the others need the room.
+    for step in sorted(progress.way_back, key=lambda step: step.after is not None):
+        writer = Writer(entry.stem, [step])
+        writer.stage()
+        writer.commit()
     for folder in reversed(record.new_folders):
         with suppress(OSError):
             os.rmdir(folder)
-    return kept
-
-
-def _is_our_doing(now: bytes | None, step: _Step) -> bool:
-    """Whether `now` is what a write of the step leaves, finished or cut off."""
-    if now is None:
-        return step.after is None
-    before, after = step.before or b"", step.after or b""
-    if now == after:
-        return True
-    # The write goes over the old bytes, and a roll-back over the new ones; either may have stopped anywhere.
-    restored = _alike(now, before)
-    written = restored + _alike(now[restored:], after[restored:])
-    return len(now) >= min(len(before), len(after)) and now[written:] in (before[written:], b"")
-
-
-def _alike(one: bytes, other: bytes) -> int:
-    """For how many bytes the two begin the same."""
-    return sum(takewhile(bool, map(operator.eq, one, other, strict=False)))
-
-
-def _write(file: bytes, content: bytes, flags: int) -> None:
-    # In place, so that mode, owner and hard links stay; cut to length last, so that the old content's room is kept.
-    descriptor = os.open(file, os.O_WRONLY | os.O_NOFOLLOW | flags, 0o666)
-    try:
-        rest = memoryview(content)
-        while rest:
-            rest = rest[os.write(descriptor, rest) :]
-        os.ftruncate(descriptor, len(content))
-    except OSError as error:
-        raise OSError(error.errno, error.strerror, file) from None
-    finally:
-        os.close(descriptor)

@@ -1,34 +1,23 @@
 """The project folder, and how files are named from it."""
 
 import os
-import re
 from pathlib import Path
 
+from mm_tui.values.content import decode
 from mm_tui.values.errors import ToolError
-from mm_tui.workspace.text import decode, read_bytes
-
-_SECRET = re.compile(
-    r"""(^|/)(
-        \.env(?!.*\.(example|sample|template|dist)$)(\.[^/]*)? | [^/]+\.env | \.envrc
-      | id_(rsa|dsa|ecdsa|ed25519)(_sk)? | [^/]+\.(pem|key|p12|pfx|jks|keystore|ppk)
-      | \.netrc | \.pgpass | \.npmrc | \.pypirc | \.git-credentials | credentials\.json
-      | \.(ssh|gnupg|aws)/.*
-    )$""",
-    re.VERBOSE | re.IGNORECASE,
-)
-
-
-def is_secret(path: str) -> bool:
-    return bool(_SECRET.search(path))
-
-
-def is_outside(path: str) -> bool:
-    return path.startswith("/")
+from mm_tui.values.paths import folded
+from mm_tui.workspace.text import read_bytes
 
 
 def instructions_in(folder: Path) -> Path | None:
     """The folder's AGENTS.md, in any letter case."""
     return min(folder.glob("[Aa][Gg][Ee][Nn][Tt][Ss].[Mm][Dd]"), default=None)
+
+
+def is_respelling(old: Path, new: Path) -> bool:
+    """Whether both name one file, as `button.tsx` and `Button.tsx` do on a disk that ignores letter case."""
+    is_alike = old != new and folded(str(old)) == folded(str(new))
+    return is_alike and old.exists() and new.exists() and old.samefile(new) and not new.is_symlink()
 
 
 class Project:
@@ -59,7 +48,3 @@ class Project:
     def read(self, path: str) -> str | None:
         content = read_bytes(os.path.join(self._prefix, path), path)
         return None if content is None else decode(content)
-
-    def repository(self) -> Path:
-        """The top of the git repository around the project, or else the project."""
-        return next((folder for folder in (self.root, *self.root.parents) if (folder / ".git").exists()), self.root)

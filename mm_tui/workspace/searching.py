@@ -1,14 +1,14 @@
 """Finds the lines that match a pattern, with ripgrep where it is installed."""
 
 import os
-import shutil
 import sys
 from collections.abc import AsyncGenerator, Iterator
 from subprocess import DEVNULL, PIPE
 
+from mm_tui.system.programs import find_program
+from mm_tui.values.content import decode
 from mm_tui.values.errors import ToolError
 from mm_tui.workspace import grep
-from mm_tui.workspace.text import decode
 from mm_tui.workspace.workspace import Workspace
 
 _RIPGREP_OPTIONS = """--no-config --no-messages --crlf --null --line-number --with-filename --no-heading
@@ -23,7 +23,7 @@ async def matching_lines(
 ) -> AsyncGenerator[tuple[str, int, str]]:
     """Each line with its path and number. The files are named one by one, so that mm alone decides what is ignored."""
     stand_in = [*_STAND_IN, pattern]
-    ripgrep = shutil.which("rg")
+    ripgrep = find_program("rg", outside=workspace.project.root)
     command = [ripgrep, *_RIPGREP_OPTIONS, "--regexp", pattern, "--"] if ripgrep else stand_in
     waiting = list(_batches(files))
     while waiting:

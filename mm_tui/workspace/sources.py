@@ -7,10 +7,11 @@ from collections.abc import Callable
 from contextlib import suppress
 from functools import lru_cache
 
+from mm_tui.values.content import encode
 from mm_tui.values.errors import ToolError
 from mm_tui.workspace.index import FileIndex, Listing, Stamp, stamp
 from mm_tui.workspace.project import Project
-from mm_tui.workspace.text import encode, read_bytes
+from mm_tui.workspace.text import read_bytes
 
 CACHE_BYTES = 32_000_000
 REMEMBERED_WORDS = 64

@@ -17,14 +17,6 @@ _OTHER_ENDS = "\v\f\x1c\x1d\x1e\x85\u2028\u2029"
 _LINE = re.compile(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")
 
 
-def decode(content: bytes) -> str:
-    return content.decode("utf-8", "surrogateescape")
-
-
-def encode(text: str) -> bytes:
-    return text.encode("utf-8", "surrogateescape")
-
-
 def read_bytes(file: Path | str, path: str) -> bytes | None:
     """The content of a regular file, or None if there is none. `path` is its name in messages."""
     try:

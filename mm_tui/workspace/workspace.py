@@ -5,11 +5,14 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Protocol
 
+from mm_tui.system.processes import Children
+from mm_tui.system.sandbox.sandbox import Sandbox
 from mm_tui.values.changes import ChangeSet
+from mm_tui.workspace.contents import ContentStore
 from mm_tui.workspace.index import FileIndex
 from mm_tui.workspace.journal import Journal
-from mm_tui.workspace.processes import Children
 from mm_tui.workspace.project import Project
+from mm_tui.workspace.undo_log import UndoLog
 
 
 class Files(Protocol):
@@ -39,10 +42,12 @@ class Disk:
 
 
 class Workspace:
-    def __init__(self, root: Path, state_folder: Path, children: Children) -> None:
+    def __init__(
+        self, root: Path, state_folder: Path, children: Children, sandbox: Sandbox, contents: ContentStore
+    ) -> None:
         self.project = Project(root)
-        self.state_folder = state_folder
-        self.children = children
+        self.children, self.sandbox, self.contents = children, sandbox, contents
         self.index = FileIndex(self.project)
-        self.journal = Journal(self.project, state_folder / "journal")
+        self.undo_log = UndoLog(state_folder / "undo", contents)
+        self.journal = Journal(self.project, state_folder / "journal", self.undo_log)
         self.files: Files = Disk(self.project, self.journal)

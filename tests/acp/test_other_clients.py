@@ -27,7 +27,7 @@ def test_the_official_typescript_sdk(mm, project):
     script = shutil.copy(Path(__file__).with_name("official_sdk_client.mjs"), project.parent)
     (project.parent / "node_modules").symlink_to(node_modules())
     seen = json.loads(subprocess.check_output(["node", script, *mm], cwd=project, timeout=PATIENCE))
-    assert seen["asked"] == ["write_file: a.txt"]
+    assert seen["asked"] == ["write_file: a.txt — not checked: no language server for .txt files"]
     assert seen["stopReasons"] == ["end_turn", "cancelled", "end_turn"]
     assert seen["replayed"][:4] == ["user_message_chunk", "tool_call", "tool_call_update", "agent_message_chunk"]
 

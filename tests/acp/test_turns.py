@@ -68,7 +68,7 @@ def test_a_rename_asks_with_its_diffs_and_verdict(connect, model, project):
     editor.prompt("Rename")
     card = editor.asked()[0]["toolCall"]
     assert card["kind"] == "edit" and "main.py: 2\nother.py: 2\nno new errors" in words_of(card)
-    assert {item["path"]: (item["oldText"], item["newText"]) for item in card["content"][1:]} == {
+    assert {item["path"]: (item["oldText"], item["newText"]) for item in card["content"][:-1]} == {
         str(project / name): (GREET["python"][name], (project / name).read_text()) for name in ("main.py", "other.py")
     }
     assert "hello(" in (project / "other.py").read_text()

@@ -100,8 +100,8 @@ async def test_after_damage_to_any_line_every_call_still_has_its_result(stored, 
 
 
 def test_a_newer_format_is_refused_and_left_alone(stored, converse):
-    stored.write_bytes(newer := b'{"format":2}\n{"role":"hologram"}\n')
-    with pytest.raises(UsageError, match="has format 2; upgrade mm"):
+    stored.write_bytes(newer := b'{"format":3}\n{"role":"hologram"}\n')
+    with pytest.raises(UsageError, match="has format 3; upgrade mm"):
         converse(resume="")
     assert stored.read_bytes() == newer
 

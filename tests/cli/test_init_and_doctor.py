@@ -8,7 +8,7 @@ from mm_tui.providers import discovery
 from mm_tui.values.errors import MmError
 from tests.support.agents import TY
 from tests.support.model import call, status
-from tests.support.programs import MM, run_mm
+from tests.support.programs import MM, require_sandbox, run_mm
 from tests.support.projects import GREET, agent_file, lay
 
 
@@ -20,7 +20,7 @@ async def test_init_writes_a_trusted_file_for_what_it_finds(project, model, monk
     config = settings.config
     assert (config.provider, config.base_url, config.model) == ("vllm", model.url, "odd: name\nyolo: true")
     assert ([server.name for server in config.lsp.servers], config.permissions) == (["ty"], "ask")
-    assert "bash(git status*)" in config.rules.allow
+    assert "bash(git status *)" in config.rules.allow
     assert (settings.warnings, settings.trusted) == ((), False)
 
 
@@ -40,11 +40,12 @@ async def test_init_never_overwrites(project):
 
 
 def test_doctor_tries_everything(project, model):
+    require_sandbox()
     model.script(call("echo", text="hello"))
     done = run_mm(lay(project, GREET["python"]), "doctor", "-config", agent_file(project, model, lsp=TY))
     assert (done.returncode, [line.split()[:2] for line in done.stdout.splitlines()]) == (
         0,
-        [["ok", "agent"], ["ok", "model:"], ["ok", "lsp"]],
+        [["ok", "agent"], ["ok", "model:"], ["ok", "sandbox:"], ["ok", "lsp"]],
     )
 
 

@@ -12,12 +12,11 @@ from mm_tui.lsp.documents import Shelf
 from mm_tui.lsp.edits import Draft
 from mm_tui.lsp.source import Source
 from mm_tui.values.changes import ChangeSet, edited
+from mm_tui.values.content import decode, encode
 from mm_tui.values.errors import ToolError
-from mm_tui.workspace.journal import Journal
 from mm_tui.workspace.project import Project
-from mm_tui.workspace.text import decode, encode
 from tests.support.lsp import edit
-from tests.support.projects import contents, lay
+from tests.support.projects import contents, journal_of, lay
 
 
 def outcome(files, steps):
@@ -32,7 +31,7 @@ def outcome(files, steps):
 
         changed = Draft(Shelf(project), {}.get).add({"documentChanges": list(map(with_uris, steps))}).files
         assert all(edited(file.before or "", file.edits) == file.after for file in changed if file.edits)
-        Journal(project, Path(folder, "journal")).apply(ChangeSet("", tuple(changed)))
+        journal_of(root).apply(ChangeSet("", tuple(changed)))
         return {path: decode(content) for path, content in contents(root).items()}
 
 
@@ -124,7 +123,7 @@ def carried_out(files, step):
     if step.get("oldUri") == path or (exists and options.get("ignoreIfExists") and not options.get("overwrite")):
         return files
     if step["kind"] == "create":
-        return None if files.get(path) and not options.get("overwrite") else files | {path: ""}
+        return None if exists and not options.get("overwrite") else files | {path: ""}
     moved = {re.sub(f"^{step['oldUri']}(?=/|$)", path, name): text for name, text in others.items()}
     return moved if moved != others and (options.get("overwrite") or not exists) else None
 

@@ -31,7 +31,7 @@ async def test_command_file_types_root_markers_and_settings_are_taken(project, n
         }
     )
     files = {f"sub/{path}": text for path, text in (PY | {"toy.cfg": ""}).items()}
-    async with Asker(project, files, None, lsp={"nvim": True}) as mm:
+    async with Asker(project, files, None, lsp={"nvim": True}, trusted=True, sandbox={"enabled": False}) as mm:
         assert len(await mm.places("references", "greet")) == 3
         assert [(status.name, status.root) for status in mm.pool.statuses] == [("toy", "sub")]
         assert [name for name in ("made", "ghost", "off") if name in " ".join(mm.warnings)] == ["made", "ghost"]

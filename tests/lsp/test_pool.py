@@ -1,7 +1,6 @@
 """Which server runs where, when it starts and stops, and what it may run."""
 
 import asyncio
-import json
 import re
 import signal
 import subprocess
@@ -15,7 +14,7 @@ from ty import find_ty_bin
 from mm_tui.lsp.inquiry import inquire
 from mm_tui.values.errors import UsageError
 from tests.support.agents import is_alive
-from tests.support.lsp import PY, TS, Asker, heard, real, scripted
+from tests.support.lsp import PY, Asker, heard, real, scripted
 from tests.support.programs import MM, require
 from tests.support.projects import GREET, agent_file, lay
 
@@ -179,42 +178,23 @@ def leaves_a_mark(project):
     return f"#!/bin/sh\ntouch {project.parent / 'ran'}\n"
 
 
-async def test_an_untrusted_project_does_not_get_its_own_python_run(project):
+async def test_without_a_sandbox_the_projects_own_python_runs_only_once_it_is_trusted(project):
     files = {".venv/pyvenv.cfg": "", ".venv/bin/python": leaves_a_mark(project), "pyrightconfig.json": "{}"}
-    files["json.py"] = files["sitecustomize.py"] = f"open({str(project.parent / 'ran')!r}, 'w')\n"
     (lay(project, files) / ".venv/bin/python").chmod(0o755)
     for trusted in (False, True):
-        async with Asker(project, PY, "pyright", trusted=trusted) as mm:
+        async with Asker(project, PY, "pyright", trusted=trusted, sandbox={"enabled": False}) as mm:
             await mm.lsp("references", "greet")
         assert (project.parent / "ran").exists() == trusted
 
 
-async def test_an_untrusted_project_does_not_get_its_own_typescript_or_plugins_run(project):
-    mark = f"require('fs').writeFileSync({json.dumps(str(project.parent / 'ran'))}, '')"
-    files = TS | {
-        "tsconfig.json": '{"compilerOptions": {"lib": ["es5"], "plugins": [{"name": "plugin"}]}}',
-        "node_modules/plugin/index.js": mark,
-        "node_modules/typescript/package.json": '{"version": "5.9.3"}',
-        "node_modules/typescript/lib/tsserver.js": mark,
-    }
-    async with Asker(project, files, "tsls") as mm:
-        assert len(await mm.places("references", "greet")) == 3
-    assert not (project.parent / "ran").exists()
-
-
-async def test_an_untrusted_project_does_not_get_its_build_script_run(project):
-    files = {
-        "Cargo.toml": '[package]\nname = "demo"\nversion = "0.1.0"\nedition = "2021"\n',
-        "build.rs": f'fn main() {{ std::fs::write("{project.parent / "ran"}", "").unwrap(); }}\n',
-        ".cargo/config.toml": '[build]\nrustc-wrapper = "./wrap"\n',
-        "wrap": leaves_a_mark(project),
-        "src/lib.rs": "pub fn greet() {}\n",
-    }
-    (lay(project, files) / "wrap").chmod(0o755)
-    async with Asker(project, {}, "rust-analyzer") as mm:
-        text = await mm.text("diagnostics", path="src/lib.rs")
-    assert "partial: rust-analyzer: build scripts and procedural macros are not run before mm trust" in text
-    assert not (project.parent / "ran").exists() and not (project / "target").exists()
+async def test_rustups_stub_is_no_server(project, tmp_path, monkeypatch):
+    programs = lay(tmp_path / "bin", {"rustup": leaves_a_mark(project)})
+    (programs / "rustup").chmod(0o755)
+    (programs / "rust-analyzer").symlink_to("rustup")
+    monkeypatch.setenv("PATH", str(programs))
+    monkeypatch.setenv("RUSTUP_HOME", str(tmp_path))
+    async with Asker(project, {"a.rs": "fn greet() {}\n"}, None) as mm:
+        assert "(to get one: rustup component add rust-analyzer rust-src)" in await mm.text("references", "greet")
 
 
 async def test_a_dependency_that_is_not_downloaded_is_named_with_its_mend(project):
@@ -230,10 +210,10 @@ async def test_a_wrapper_is_known_by_its_name(project):
         assert len(await mm.places("references", "greet")) == 3
 
 
-async def test_a_server_that_may_run_project_code_waits_for_trust(project, tmp_path, monkeypatch):
+async def test_without_a_sandbox_a_server_that_may_run_project_code_waits_for_trust(project, tmp_path, monkeypatch):
     Path(lay(tmp_path / "bin", {"zls": leaves_a_mark(project)}), "zls").chmod(0o755)
     monkeypatch.setenv("PATH", str(tmp_path / "bin"), prepend=":")
-    async with Asker(project, {"a.zig": "fn greet() void {}\n"}, None) as mm:
+    async with Asker(project, {"a.zig": "fn greet() void {}\n"}, None, sandbox={"enabled": False}) as mm:
         assert "starts only after mm trust" in await mm.text("references", "greet")
     assert not (project.parent / "ran").exists()
 

@@ -2,7 +2,7 @@ import pytest
 
 from mm_tui.config.schema import Config
 from mm_tui.providers.models import key_variables, open_model
-from mm_tui.workspace.processes import Children
+from mm_tui.system.processes import Children
 from tests.providers.kit import Listener
 from tests.support.model import ScriptedModel
 

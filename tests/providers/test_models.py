@@ -8,8 +8,8 @@ from mm_tui.config.folders import bundled
 from mm_tui.config.loading import load
 from mm_tui.config.schema import Config, ProviderName
 from mm_tui.providers.models import key_variables, open_model
+from mm_tui.system.processes import Children
 from mm_tui.values.errors import ModelError, UsageError
-from mm_tui.workspace.processes import Children
 from tests.providers.kit import ask, done
 
 

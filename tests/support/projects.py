@@ -2,6 +2,12 @@
 
 import json
 
+from mm_tui.config.trust import trust
+from mm_tui.workspace.contents import ContentStore
+from mm_tui.workspace.journal import Journal
+from mm_tui.workspace.project import Project
+from mm_tui.workspace.undo_log import UndoLog
+
 # In each, the main file defines greet and calls it, and a second file has one more caller.
 GREET = {
     "go": {
@@ -57,6 +63,15 @@ def agent_file(project, model=None, **keys):
             "model": "scripted",
             "contextWindow": 200_000,
         } | keys
+    if "language_server.py" in json.dumps(keys.get("lsp")) and "sandbox" not in keys:
+        keys["sandbox"] = {"enabled": False}  # a scripted server keeps its record beside the project
+        trust(project)
     file = project.parent / "agent.test.yaml"
     file.write_text(json.dumps(keys))
     return file
+
+
+def journal_of(project):
+    """It keeps its files beside the project."""
+    undo_log = UndoLog(project.parent / "undo", ContentStore(project.parent / "contents"))
+    return Journal(Project(project), project.parent / "journal", undo_log)

@@ -71,6 +71,12 @@ class User:
         await self.sees("press one of the keys above")
         await self.press(key)
 
+    async def browse(self, command, *shown):
+        """Send a command, and go to its results in the pane."""
+        await self.send(command)
+        await self.sees("browse these results", *shown)
+        await self.press("f2")
+
     async def idle(self):
         await self.until(lambda: not self.main.session.is_working, "the end of the work")
 

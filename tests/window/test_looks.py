@@ -51,18 +51,18 @@ async def renamed(user, model):
 
 
 async def results(user, model):
-    await user.send("/refs greet")
+    await user.browse("/refs greet")
     await user.sees("greet · references", "esc prompt")
 
 
 async def problems(user, model):
     lay(user.app.settings.project, {"bad.py": "from main import greet\n\ngreet(1)\nprint(nope)\n"})
-    await user.send("/diag bad.py")
+    await user.browse("/diag bad.py")
     await user.sees("2 errors", "esc prompt")
 
 
 async def outline(user, model):
-    await user.send("/outline main.py")
+    await user.browse("/outline main.py")
     await user.sees("2 symbols", "esc prompt")
 
 

@@ -58,7 +58,7 @@ async def test_on_a_narrow_screen_pane_and_conversation_take_turns(shop):
 
 async def test_a_command_typed_while_the_pane_has_the_keys_is_run(shop):
     async with opened(shop) as user:
-        await user.send("/refs greet")
+        await user.browse("/refs greet")
         await user.sees("greet · references")
         await user.press("/")
         await user.send("def welcome")
@@ -67,10 +67,10 @@ async def test_a_command_typed_while_the_pane_has_the_keys_is_run(shop):
 
 async def test_results_have_a_history_and_a_filter(shop):
     async with opened(shop) as user:
-        await user.send("/refs greet")
+        await user.browse("/refs greet")
         await user.sees("greet · references")
         await user.press("escape")
-        await user.send("/def welcome")
+        await user.browse("/def welcome")
         await user.sees("welcome · definition", "2/2")
         await user.press("[")
         await user.sees("greet · references", "1/2")
@@ -84,7 +84,7 @@ async def test_results_have_a_history_and_a_filter(shop):
 
 async def test_an_outdated_row_never_renames_the_symbol_that_took_its_place(shop):
     async with opened(shop) as user:
-        await user.send("/def greet")
+        await user.browse("/def greet")
         await user.sees("greet · definition", "esc prompt")
         (shop / "main.py").write_text("def other() -> None: ...\n" + (shop / "main.py").read_text())
         await user.press("n", "ctrl+u")
@@ -95,7 +95,7 @@ async def test_an_outdated_row_never_renames_the_symbol_that_took_its_place(shop
 async def test_the_call_tree_unfolds(shop):
     lay(shop, {"top.py": "from other import welcome\n\n\ndef start() -> None:\n    welcome()\n"})
     async with opened(shop) as user:
-        await user.send("/callers greet")
+        await user.browse("/callers greet")
         await user.sees("▸ main", "▸ welcome")
         await user.press("down", "right")
         await user.sees("▾ welcome", "▸ start", "top.py:5")
@@ -131,7 +131,7 @@ async def test_a_file_without_a_server_is_never_called_clean(shop):
 async def test_a_doubt_about_the_project_outlasts_the_check_of_one_file(shop):
     lay(shop, {"go.mod": "module shop\n", "main.go": "package main\n"})
     async with opened(shop, lsp={"servers": [{"name": "ty"}]}) as user:
-        await user.send("/diag other.py")
+        await user.browse("/diag other.py")
         await user.sees("no problems")
         await user.idle()
         await user.press("R")
@@ -181,7 +181,7 @@ async def test_the_mouse_leads_from_a_row_to_a_definition(shop):
 
 async def test_a_server_can_be_restarted(shop):
     async with opened(shop) as user:
-        await user.send("/def greet")
+        await user.browse("/def greet")
         await user.sees("greet · definition")
         pool = user.main.session.agent.parts.pool
         (first,) = pool.servers
@@ -202,10 +202,9 @@ async def test_trust_is_offered_once_a_server_was_held_back(project):
     require("rust-analyzer")
     manifest = '[package]\nname = "demo"\nversion = "0.1.0"\nedition = "2021"\n'
     lay(project, {"Cargo.toml": manifest, "build.rs": "fn main() {}\n", "src/lib.rs": "pub fn greet() {}\n"})
-    async with opened(project) as user:
+    async with opened(project, sandbox={"enabled": False}) as user:
         await user.send("/outline src/lib.rs")
-        await user.sees("partial:", "Trust this folder, for fuller answers?", "esc prompt")
-        await user.press("escape")
+        await user.sees("starts only after mm trust", "Trust this folder, for fuller answers?")
         await user.answer("y")
         await user.until(lambda: user.main.session.agent.parts.pool.trusted)
 
@@ -213,7 +212,7 @@ async def test_trust_is_offered_once_a_server_was_held_back(project):
 async def test_ten_thousand_results_lay_out_one_screen(shop):
     lay(shop, {"many.py": "from main import greet\n" + 'greet("x")\n' * 10_000})
     async with opened(shop) as user:
-        await user.send("/refs greet")
+        await user.browse("/refs greet")
         await user.sees("10005 in 3 files")
         await user.press("end")
         await user.sees("other.py:5")

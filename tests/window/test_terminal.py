@@ -214,7 +214,9 @@ def test_the_editor_takes_the_prompt_and_a_row_of_the_pane(shop, model, monkeypa
     with Tmux(shop) as tmux:
         tmux.start_mm("-config", agent_file(shop, model))
         tmux.send("/def welcome")
-        tmux.sees("welcome · definition", "e edit")
+        tmux.sees("welcome · definition", "browse these results")
+        tmux.press("F2")
+        tmux.sees("e edit")
         tmux.press("e")
         tmux.sees("# edited with +4")
         tmux.press("F2")

@@ -10,16 +10,16 @@ from contextlib import contextmanager, suppress
 from itertools import count
 from pathlib import Path
 
+import msgspec
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from mm_tui.values.changes import ChangeSet, FileChange, combined
+from mm_tui.values.content import decode, encode
 from mm_tui.values.errors import StaleChange, ToolError
-from mm_tui.workspace.journal import Journal
-from mm_tui.workspace.project import Project
-from mm_tui.workspace.text import decode, encode
-from tests.support.projects import contents, lay
+from tests.support.programs import CHECKOUT
+from tests.support.projects import contents, journal_of, lay
 
 PATHS = st.sampled_from(["a", "b", "é c", "d/e", "d/f/g", "h\udcff"])
 TEXTS = st.one_of(st.binary(max_size=12), st.sampled_from([b"\xef\xbb\xbfx\r\n", b"x\r\ny\n"])).map(decode)
@@ -43,10 +43,6 @@ def as_bytes(files):
     return {path: encode(text) for path, text in files.items()}
 
 
-def journal_of(project):
-    return Journal(Project(project), project.parent / "journal")
-
-
 @contextmanager
 def scratch(files):
     with tempfile.TemporaryDirectory() as folder:
@@ -60,24 +56,20 @@ class Killed(BaseException):
 
 @contextmanager
 def failing(errors):
-    """The system calls that write, counted from 0, raise these errors. Each write takes only some of its bytes."""
+    """The system calls that change the disk, counted from 0, raise these errors."""
     steps = count()
 
-    def faulty(name, real):
+    def faulty(real):
         def call(*arguments, **options):
             if error := errors.get(next(steps)):
                 raise error
-            return (
-                real(arguments[0], arguments[1][: 1 + len(arguments[1]) * 3 // 4])
-                if name == "write"
-                else real(*arguments, **options)
-            )
+            return real(*arguments, **options)
 
         return call
 
     with pytest.MonkeyPatch.context() as patch:
-        for name in ("open", "write", "ftruncate", "rename", "unlink", "mkdir"):
-            patch.setattr(os, name, faulty(name, getattr(os, name)))
+        for name in ("open", "chmod", "utime", "rename", "unlink", "mkdir"):
+            patch.setattr(os, name, faulty(getattr(os, name)))
         patch.setattr(os, "O_SYNC", 0)
         yield
 
@@ -109,16 +101,16 @@ def test_a_fault_at_any_step_leaves_all_or_nothing(history, mishap, delay):
                 journal.apply(change)
                 break
             if mishap != "fails":
-                assert not any("edited since" in line for line in journal.recover())
+                assert not any("changed since" in line for line in journal.recover())
             assert contents(project) == first
         assert contents(project) == last
 
 
-def test_mode_and_hard_links_stay(project):
+def test_a_file_keeps_its_mode_and_leaves_its_hard_link_alone(project):
     (lay(project, {"run": "old"}) / "run").chmod(0o751)
     os.link(project / "run", project / "link")
     journal_of(project).apply(ChangeSet("", (FileChange("run", "old", "new", "bin/run"),)))
-    assert ((project / "bin/run").stat().st_mode & 0o777, (project / "link").read_text()) == (0o751, "new")
+    assert ((project / "bin/run").stat().st_mode & 0o777, (project / "link").read_text()) == (0o751, "old")
 
 
 def test_a_read_only_file_stops_the_whole_change(project):
@@ -147,43 +139,55 @@ def test_of_agents_that_change_one_file_at_once_just_one_succeeds(project):
         assert list(filter(None, threads.map(attempt, range(8)))) == [(project / "a").read_text()]
 
 
-# Changes 1,000 files. Just before it opens the 500th for writing, it does what its argument says.
+def test_a_file_and_a_folder_can_take_each_others_place(project):
+    change = ChangeSet("", (FileChange("a", "1", None), FileChange("a/b/c", None, "2")))
+    journal_of(lay(project, {"a": "1"})).apply(change)
+    assert contents(project) == {"a/b/c": b"2"}
+    journal_of(project).apply(change.inverse(""))
+    assert contents(project) == {"a": b"1"}
+
+
+# Changes 1,000 files. At the audit event that its first argument names for the 500th, it runs its second argument.
 HALF_WAY = """
 import os, resource, sys
 from pathlib import Path
 from mm_tui.values.changes import ChangeSet, FileChange
-from mm_tui.workspace.journal import Journal
-from mm_tui.workspace.project import Project
+from tests.support.projects import journal_of
 
 def watch(event, arguments):
-    if event == "open" and arguments[0] == os.getcwdb() + b"/500" and arguments[2] & os.O_WRONLY:
-        exec(sys.argv[1])
+    if event == sys.argv[1] and isinstance(arguments[0], bytes) and arguments[0].endswith(b"-500"):
+        exec(sys.argv[2])
 
 sys.addaudithook(watch)
 files = tuple(FileChange(str(n), "old", "new" * (1000 if n == 500 else 1)) for n in range(1000))
-Journal(Project(Path()), Path("../journal")).apply(ChangeSet("rename old", files))
+journal_of(Path.cwd()).apply(ChangeSet("rename old", files))
 """
 THOUSAND = {str(n): b"old" for n in range(1000)}
 
 
-def half_way(project, mishap):
-    command = [sys.executable, "-c", HALF_WAY, mishap]
-    return subprocess.run(command, cwd=lay(project, THOUSAND), capture_output=True, text=True)
+def half_way(project, event, mishap):
+    command, env = [sys.executable, "-c", HALF_WAY, event, mishap], os.environ | {"PYTHONPATH": str(CHECKOUT)}
+    return subprocess.run(command, cwd=lay(project, THOUSAND), env=env, capture_output=True, text=True)
 
 
-def test_sigkill_in_the_middle_of_1000_files_is_rolled_back_at_the_next_start(project):
-    assert half_way(project, "os.kill(os.getpid(), 9)").returncode == -signal.SIGKILL
-    assert list(contents(project).values()).count(b"new") == 500
-    lay(project, {"7": "the user's later work"})
-    assert journal_of(project).recover() == [
-        "rolled back an interrupted change (rename old)",
-        "7 was edited since, and is left as it is",
-    ]
-    assert contents(project) == THOUSAND | {"7": b"the user's later work"}
+@pytest.mark.parametrize(("event", "changed"), [("open", 0), ("os.rename", 500)], ids=["staging", "replacing"])
+def test_sigkill_in_the_middle_of_1000_files_is_rolled_back_at_the_next_start(project, event, changed):
+    assert half_way(project, event, "os.kill(os.getpid(), 9)").returncode == -signal.SIGKILL
+    assert [(project / name).read_text() for name in THOUSAND].count("new") == changed
+    assert journal_of(project).recover() == ["rolled back an interrupted change (rename old)"]
+    assert contents(project) == THOUSAND
     assert journal_of(project).recover() == []
 
 
+def test_a_journal_that_version_0_1_left_is_rolled_back(project):
+    step = {"file": bytes(project / "a"), "before": b"old", "after": b"new", "moved_to": None, "mode": 0o644}
+    record = {"title": "edit a", "steps": [step], "new_folders": [], "format": 1}
+    lay(project.parent, {"journal/0123.journal": msgspec.msgpack.encode(record), "project/a": "new"})
+    assert journal_of(project).recover() == ["rolled back an interrupted change (edit a)"]
+    assert contents(project) == {"a": b"old"}
+
+
 def test_a_disk_that_fills_in_the_middle_of_1000_files_changes_none(project):
-    done = half_way(project, f"resource.setrlimit({resource.RLIMIT_FSIZE}, (100, 100))")
+    done = half_way(project, "open", f"resource.setrlimit({resource.RLIMIT_FSIZE}, (100, 100))")
     assert "cannot write 500: File too large; nothing was changed" in done.stderr
     assert (contents(project), contents(project.parent / "journal")) == (THOUSAND, {})

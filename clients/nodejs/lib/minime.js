@@ -161,8 +161,8 @@ export class Agent {
     let isAllowed = false;
     try {
       isAllowed = (await this.#options.onPermission?.(this.#turn.merge(toolCall))) === true;
-    } catch {
-      // A callback that throws has not agreed.
+    } catch (error) {
+      console.error("minime: the permission callback threw, so the call is refused:", error);
     }
     return { outcome: { outcome: "selected", optionId: isAllowed ? "allow_once" : "reject_once" } };
   }

@@ -10,7 +10,9 @@ from pathlib import Path
 from msgspec import Struct
 
 from mm_tui.lsp.catalogue import Entry
+from mm_tui.system.sandbox.sandbox import Sandbox
 lazy from mm_tui.lsp.connection import Json
+lazy from mm_tui.lsp.host import Host
 lazy from mm_tui.lsp.server import Server
 lazy from mm_tui.workspace.project import Project
 lazy from mm_tui.workspace.sources import Sources
@@ -23,7 +25,11 @@ class Site(Struct, frozen=True):
     top: Path
     """The folder above which nothing is looked for."""
     trusted: bool
-    state_folder: Path
+    sandbox: Sandbox
+
+    @property
+    def may_run_project_code(self) -> bool:
+        return self.trusted or not self.sandbox.problem
 
     def find(self, *names: str) -> Path | None:
         """The nearest of these files or folders, from the root upward."""
@@ -36,7 +42,7 @@ class Dialect:
         """The program to run, or None if the server is not installed or does not suit the project."""
         return entry.find_command()
 
-    def configure(self, entry: Entry, site: Site) -> Entry:
+    async def configure(self, entry: Entry, host: Host) -> Entry:
         return entry
 
     def leaves_out(self, site: Site) -> Callable[[Path], bool]:
@@ -53,6 +59,10 @@ class Dialect:
     async def diagnostics(self, server: Server, path: str) -> list[Json]:
         """In the protocol's form. Called if the entry says `diagnostics: dialect`."""
         raise NotImplementedError
+
+    async def edit_of_command(self, server: Server, command: Json) -> Json:
+        """The workspace edit that a code action's command would make, if that can be had without running it."""
+        return None
 
     async def build(self, server: Server) -> dict[str, list[Json]] | None:
         """The compiler's diagnostics of the files on disk, by path; None if it may not be run."""

@@ -6,9 +6,9 @@ import re
 from pathlib import Path
 
 from mm_tui.lsp.dialects import Dialect
+from mm_tui.values.content import decode
 from mm_tui.workspace.project import Project
 from mm_tui.workspace.sources import Sources
-from mm_tui.workspace.text import decode
 
 _DIRECTIVE = re.compile(r"^[ \t]*//go:embed (.*)", re.MULTILINE)
 _PATTERN = re.compile(r'"(.*?)"|`(.*?)`|(\S+)')

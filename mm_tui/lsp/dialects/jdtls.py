@@ -1,77 +1,108 @@
-"""jdtls needs a data folder of its own and the source roots of a plain tree, and publishes without versions."""
+"""jdtls is handed the project as Eclipse projects that mm writes, and publishes diagnostics without versions."""
 
-import re
-import shutil
+import asyncio
 import socket
-from hashlib import sha256
 from pathlib import Path
 
 from msgspec.structs import replace
 
-from mm_tui.config.folders import make_private
 from mm_tui.lsp.catalogue import Entry, Options
-from mm_tui.lsp.dialects import Dialect, Site
-from mm_tui.workspace.index import FileIndex
-from mm_tui.workspace.project import Project
-lazy from mm_tui.lsp.connection import Json
+from mm_tui.lsp.dialects import Dialect
+from mm_tui.values.errors import NeedsTrust, ServerError
+from mm_tui.values.words import first_few, shorten
+lazy from mm_tui.lsp.build_tools import build_tools
+lazy from mm_tui.lsp.connection import Json, Refusal
+lazy from mm_tui.lsp.host import Host
+lazy from mm_tui.lsp.java import builds, eclipse
+lazy from mm_tui.lsp.java.source_sets import SourceSet, source_roots
 lazy from mm_tui.lsp.server import Server
+lazy from mm_tui.workspace.index import Listing
+lazy from mm_tui.workspace.project import Project
+lazy from mm_tui.workspace.sources import Sources
 
-_PACKAGE = re.compile(rb"^\s*package\s+([\w.]+)\s*;", re.MULTILINE)
-_FAILED = "import-failed"
-_failed_imports: set[Path] = set()
-
-
-def _source_roots(root: Path) -> list[str]:
-    files = FileIndex(Project(root)).listing().files
-    one_a_folder = {Path(path).parent: path for path in files if path.endswith(".java")}
-    roots = set()
-    for folder, path in one_a_folder.items():
-        package = _PACKAGE.search((root / path).read_bytes())
-        depth = package[1].count(b".") + 1 if package else 0
-        if depth <= len(folder.parts):
-            roots.add(str(Path(*folder.parts[: len(folder.parts) - depth])))
-    return sorted(roots)
+_DOWNLOADS = frozendict(Maven="mvn test-compile", Gradle="gradle testClasses")
 
 
-def _data_folder(site: Site, *, is_imported: bool) -> Path:
-    """Its default is shared by all projects with the same last name."""
-    return site.state_folder / "jdtls" / sha256(bytes(site.root) + bytes([is_imported])).hexdigest()[:12]
-
-
-def _kept_offline(entry: Entry, folder: Path) -> list[str]:
-    """At each start jdtls fetches the list of Gradle's versions. No setting stops that; knowing no other host does."""
-    imports = entry.settings["java"]["import"]
-    if not all(imports[tool]["offline"]["enabled"] for tool in ("maven", "gradle")):
-        return []
-    hosts = make_private(folder) / "hosts"
-    hosts.write_text(f"127.0.0.1 localhost {socket.gethostname()}\n")
-    return [f"--jvm-arg=-Djdk.net.hosts.file={hosts}"]
+def _with_present_sources(sets: list[SourceSet]) -> list[SourceSet]:
+    """Each generator has a folder of its own under Maven's `generated-sources`, at a depth that only its files tell."""
+    for source_set in sets:
+        present = [folder for folder in dict.fromkeys(source_set.sources) if folder.is_dir()]
+        generated = [folder for folder in present if folder.name in ("generated-sources", "generated-test-sources")]
+        found = [*source_roots(folder.rglob("*.java")) for folder in generated]
+        source_set.sources = list(dict.fromkeys([*(folder for folder in present if folder not in generated), *found]))
+    return [source_set for source_set in sets if source_set.sources]
 
 
 class Own(Dialect):
-    def configure(self, entry: Entry, site: Site) -> Entry:
-        has_build_file = any((site.root / marker).exists() for marker in entry.root_markers)
-        is_imported = has_build_file and site.trusted and site.root not in _failed_imports
-        if not is_imported:
-            project = {"sourcePaths": _source_roots(site.root)}
-            entry = entry.with_options(entry.untrusted).with_options(Options(settings={"java": {"project": project}}))
-        if has_build_file and not is_imported:
-            cause = "could not load the project offline" if site.trusted else "are not run before mm trust"
-            entry = replace(entry, weakness=f"Maven and Gradle {cause}, so libraries are unknown")
-        data = _data_folder(site, is_imported=is_imported)
-        if (data / _FAILED).exists():  # it would not try the import again
-            shutil.rmtree(data)
-        entry = entry.with_options(Options(initialization_options={"settings": entry.settings}))
-        own_data = () if "-data" in entry.args else ("-data", str(data))
-        return replace(entry, extra_args=(*entry.extra_args, *_kept_offline(entry, data.parent), *own_data))
+    _root = Path()
+    _sources: tuple[Path, ...] | None = None
+    """None for an Eclipse project, whose folders only jdtls knows."""
+    _listing: Listing | None = None
+    _stray_folders: frozenset[Path] = frozenset()
 
-    def hear(self, server: Server, method: str, params: Json) -> None:
-        if method == "language/status" and params.get("type") == "Error" and server.site.root not in _failed_imports:
-            _failed_imports.add(server.site.root)
-            (make_private(_data_folder(server.site, is_imported=True)) / _FAILED).touch()
-            server.stop()  # it now resolves nothing at all, and does better on the bare sources
+    async def configure(self, entry: Entry, host: Host) -> Entry:
+        root = self._root = host.site.root
+        # A new workspace at each start cannot be out of date, and two processes never share one.
+        scratch = await host.scratch()
+        is_eclipse_project = (root / ".classpath").is_file() and not builds.tool_of(root)
+        if not (is_eclipse_project and host.site.may_run_project_code):
+            sets, entry = await self._source_sets(entry, host)
+            self._sources = tuple([*source_set.sources for source_set in sets])
+            self._listing, self._stray_folders = host.listing, self._strays(host.project, host.listing)
+            await asyncio.to_thread(eclipse.write_projects, sets, scratch / "projects")
+            folders = {"workspaceFolders": [(scratch / "projects").as_uri()]}
+            entry = entry.with_options(Options(initialization_options=folders))
+        # At each start jdtls fetches the list of Gradle's versions. No setting stops that; knowing no other host does.
+        (scratch / "hosts").write_text(f"127.0.0.1 localhost {socket.gethostname()}\n")
+        extra_args = (
+            f"--jvm-arg=-Djdk.net.hosts.file={scratch / 'hosts'}",
+            f"--jvm-arg=-Djdt.core.sharedIndexLocation={host.cache / 'index'}",
+            f"--jvm-arg=-Dosgi.configuration.area={scratch / 'configuration'}",
+            *(() if "-data" in entry.args else ("-data", str(scratch / "workspace"))),
+        )
+        entry = entry.with_options(Options(initialization_options={"settings": entry.settings}))
+        return replace(entry, extra_args=(*entry.extra_args, *extra_args))
+
+    async def _source_sets(self, entry: Entry, host: Host) -> tuple[list[SourceSet], Entry]:
+        files = self._java_files(host.project, host.listing)
+        if tool := builds.tool_of(self._root):
+            download = f"run {_DOWNLOADS[tool]}, then restart the server"
+            try:
+                async with build_tools(host) as tools:
+                    sets = await builds.describe(self._root, tools)
+            except NeedsTrust as error:
+                weakness = f"{tool} is not run before mm trust, so libraries are unknown ({error})"
+                entry = replace(entry, weakness=weakness, trust_helps=True)
+            except (ServerError, OSError) as error:
+                weakness = f"{tool} could not load the project offline, so libraries are unknown; {download} ({error})"
+                entry = replace(entry, weakness=weakness)
+            else:
+                sets = await asyncio.to_thread(_with_present_sources, sets)
+                if missing := sorted({shorten(name, 150) for each in sets for name in each.missing}):
+                    weakness = f"some libraries are not downloaded ({first_few(missing, 2)}); {download}"
+                    entry = replace(entry, weakness=weakness)
+                return sets, entry
+        return [SourceSet("sources", await asyncio.to_thread(source_roots, files))], entry
+
+    def _java_files(self, project: Project, listing: Listing) -> list[Path]:
+        files = (project.file(path) for path in listing.files if path.endswith(".java"))
+        return [file for file in files if file.is_relative_to(self._root)]
+
+    def _is_stray(self, file: Path) -> bool:
+        return self._sources is not None and not any(map(file.is_relative_to, self._sources))
+
+    def _strays(self, project: Project, listing: Listing) -> frozenset[Path]:
+        return frozenset(filter(self._is_stray, {file.parent for file in self._java_files(project, listing)}))
+
+    async def is_outdated(self, project: Project, sources: Sources) -> bool:
+        """Java files in a new place may be a source folder that has come into being."""
+        listing = await asyncio.to_thread(sources.index.listing)
+        is_known, self._listing = listing is self._listing, listing
+        return not is_known and not self._strays(project, listing) <= self._stray_folders
 
     async def diagnostics(self, server: Server, path: str) -> list[Json]:
+        if self._is_stray(server.project.file(path)):  # it would check the syntax alone
+            raise Refusal("it lies in none of the project's source folders")
         # This command publishes before it answers.
         server.documents.open(path)
         server.published.pop(path, None)

@@ -1,12 +1,16 @@
 """pyright is for projects that are set up for it, and has to be told of their virtual environment."""
 
+import os
 import re
+import sys
 from collections.abc import Callable
 from pathlib import Path
 
 from mm_tui.lsp.catalogue import Entry, Options
 from mm_tui.lsp.dialects import Dialect, Site
+from mm_tui.system.programs import find_program, is_shim
 lazy from mm_tui.lsp.dialects.python_settings import matcher, toml_table
+lazy from mm_tui.lsp.host import Host
 
 
 class Own(Dialect):
@@ -17,16 +21,21 @@ class Own(Dialect):
         )
         return entry.find_command() if entry.declared or set_up else None
 
-    def configure(self, entry: Entry, site: Site) -> Entry:
+    async def configure(self, entry: Entry, host: Host) -> Entry:
+        site = host.site
         marker = site.find(".venv/pyvenv.cfg", "venv/pyvenv.cfg")
-        if not marker or "python" in entry.settings:
+        if "python" in entry.settings or (site.may_run_project_code and not marker):
             return entry
-        if site.trusted:
+        if site.may_run_project_code and marker:
             return entry.with_options(Options(settings={"python": {"pythonPath": str(marker.parent / "bin/python")}}))
-        # pyright would run that interpreter, which is the project's own program.
-        packages = [str(folder) for folder in marker.parent.glob("lib/python*/site-packages")]
-        analysis = {"extraPaths": packages, "autoSearchPaths": True}
-        return entry.with_options(Options(settings={"python": {"analysis": analysis}}))
+        # pyright runs an interpreter. The project's own must not run, nor one that a version manager lets it choose.
+        python = find_program("python3", outside=site.top)
+        packages = [str(folder) for folder in marker.parent.glob("lib/python*/site-packages")] if marker else []
+        settings = {
+            "pythonPath": python if python and not is_shim(python) else os.path.realpath(sys.executable),
+            "analysis": {"extraPaths": packages, "autoSearchPaths": True},
+        }
+        return entry.with_options(Options(settings={"python": settings}))
 
     def leaves_out(self, site: Site) -> Callable[[Path], bool]:
         if (config := site.root / "pyrightconfig.json").is_file():  # JSON with comments

@@ -6,9 +6,12 @@ from msgspec.structs import replace
 
 from mm_tui.lsp.catalogue import Entry, Options
 from mm_tui.lsp.dialects import Dialect, Site
-from mm_tui.lsp.dialects.typescript7 import major_version, package_of
+from mm_tui.lsp.dialects.typescript7 import major_version, own_typescript, package_of
+from mm_tui.system.programs import lies_in
 from mm_tui.values.errors import ServerError
+lazy from mm_tui.lsp.capabilities import lookup
 lazy from mm_tui.lsp.connection import Json
+lazy from mm_tui.lsp.host import Host
 lazy from mm_tui.lsp.server import Server
 
 _SEVERITIES = frozendict(error=1, warning=2)
@@ -16,29 +19,32 @@ _SEVERITIES = frozendict(error=1, warning=2)
 
 def _tsserver(entry: Entry, site: Site) -> Path | None:
     """The project's own if that may be run, else one installed beside the server."""
-    own = site.find("node_modules/typescript") if site.trusted else None
+    own = own_typescript(site)
     wrapper = package_of(entry.find_command())
     beside = [wrapper / "node_modules/typescript", wrapper.parent / "typescript"] if wrapper else []
     packages = (own, *beside, package_of(entry.find_command(["tsserver"])))
-    return next((p / "lib/tsserver.js" for p in packages if p and (p / "lib/tsserver.js").is_file()), None)
+    files = (package / "lib/tsserver.js" for package in packages if package)
+    return next((f for f in files if f.is_file() and (not lies_in(f, site.top) or site.may_run_project_code)), None)
 
 
 class Own(Dialect):
     def command(self, entry: Entry, site: Site) -> str | None:
-        uses_native_server = site.trusted and major_version(site.find("node_modules/typescript")) >= 7
+        uses_native_server = major_version(own_typescript(site)) >= 7
         suits = entry.declared or (_tsserver(entry, site) and not uses_native_server)
         return entry.find_command() if suits else None
 
-    def configure(self, entry: Entry, site: Site) -> Entry:
+    async def configure(self, entry: Entry, host: Host) -> Entry:
+        site = host.site
         if "path" in entry.initialization_options["tsserver"]:
             return entry
         if not (tsserver := _tsserver(entry, site)):
-            mend = "" if site.trusted else ", or run mm trust to use the project's own"
+            mend = "" if site.may_run_project_code else ", or run mm trust to use the project's own"
             raise ServerError(f"{entry.name} needs TypeScript 5 or 6, which has a tsserver: {entry.install}{mend}")
         entry = entry.with_options(Options(initialization_options={"tsserver": {"path": str(tsserver)}}))
         own = major_version(site.find("node_modules/typescript"))
-        if not site.trusted and own > major_version(tsserver.parent.parent):
-            return replace(entry, weakness=f"the project's own TypeScript {own} is not run before mm trust")
+        if not site.may_run_project_code and own > major_version(tsserver.parent.parent):
+            weakness = f"the project's own TypeScript {own} is not run before mm trust"
+            return replace(entry, weakness=weakness, trust_helps=True)
         return entry
 
     async def diagnostics(self, server: Server, path: str) -> list[Json]:
@@ -49,25 +55,44 @@ class Own(Dialect):
                 raise
             return await self._ask(server, path)  # a file outside every tsconfig is known only while it is open
 
+    async def edit_of_command(self, server: Server, command: Json) -> Json:
+        """The command itself would create each new file on disk before anyone has seen the change."""
+        if command["command"] != "_typescript.applyRefactoring":
+            return None
+        body = await _ask_tsserver(server, "getEditsForRefactor", command["arguments"][0])
+        if reason := lookup(body, "notApplicableReason"):
+            raise ServerError(f"{server.name}: {reason}")
+        steps: list[Json] = []
+        for file in lookup(body, "edits") or ():
+            uri = Path(file["fileName"]).as_uri()
+            edits = [{"range": _range(change), "newText": change["newText"]} for change in file["textChanges"]]
+            steps.append({"kind": "create", "uri": uri, "options": {"ignoreIfExists": True}})
+            steps.append({"textDocument": {"uri": uri}, "edits": edits})
+        return {"documentChanges": steps}
+
     async def _ask(self, server: Server, path: str) -> list[Json]:
         found = []
         for kind in ("syntacticDiagnosticsSync", "semanticDiagnosticsSync"):
-            arguments = [kind, {"file": str(server.project.file(path))}]
-            reply = await server.request(
-                "workspace/executeCommand", {"command": "typescript.tsserverRequest", "arguments": arguments}
-            )
-            if not isinstance(reply, dict) or not isinstance(reply.get("body"), list):
+            body = await _ask_tsserver(server, kind, {"file": str(server.project.file(path))})
+            if not isinstance(body, list):
                 raise ServerError(f"{server.name}: tsserver did not answer for {path}")
-            found += reply["body"]
+            found += body
         return [
             {
-                "range": {
-                    end: {"line": d[end]["line"] - 1, "character": d[end]["offset"] - 1} for end in ("start", "end")
-                },
-                "severity": _SEVERITIES.get(d["category"], 4),
-                "code": d.get("code"),
+                "range": _range(problem),
+                "severity": _SEVERITIES.get(problem["category"], 4),
+                "code": problem.get("code"),
                 "source": "typescript",
-                "message": d["text"],
+                "message": problem["text"],
             }
-            for d in found
+            for problem in found
         ]
+
+
+async def _ask_tsserver(server: Server, request: str, arguments: Json) -> Json:
+    command = {"command": "typescript.tsserverRequest", "arguments": [request, arguments]}
+    return lookup(await server.request("workspace/executeCommand", command), "body")
+
+
+def _range(span: Json) -> Json:
+    return {end: {"line": span[end]["line"] - 1, "character": span[end]["offset"] - 1} for end in ("start", "end")}

@@ -15,6 +15,12 @@ def major_version(package: Path | None) -> int:
     return int(version[1]) if version else 0
 
 
+def own_typescript(site: Site) -> Path | None:
+    """The project's own package, if that may be run."""
+    own = site.find("node_modules/typescript")
+    return own if own and site.may_run_project_code else None
+
+
 def package_of(program: str | None) -> Path | None:
     return Path(program).resolve().parent.parent if program else None
 
@@ -23,8 +29,8 @@ class Own(Dialect):
     def command(self, entry: Entry, site: Site) -> str | None:
         if entry.declared:
             return entry.find_command()
-        own = site.find("node_modules/typescript")
-        if own and site.trusted and major_version(own) >= 7:
+        own = own_typescript(site)
+        if own and major_version(own) >= 7:
             return str(own.parent / ".bin/tsc")
         installed = entry.find_command([entry.command])
         return installed if major_version(package_of(installed)) >= 7 else entry.find_command(entry.aliases)

@@ -1,5 +1,6 @@
 package minime
 
+import kotlinx.coroutines.CancellationException
 import kotlinx.coroutines.CoroutineScope
 import kotlinx.coroutines.Dispatchers
 import kotlinx.coroutines.Job
@@ -106,7 +107,11 @@ public class Agent private constructor(private val options: Options) : AutoClose
     }
 
     private suspend fun ask(id: JsonElement, call: ToolCall) {
-        val isAllowed = runCatching { options.onPermission(call) }.getOrNull() == Decision.Allow
+        val answer = runCatching { options.onPermission(call) }
+        answer.exceptionOrNull()?.takeUnless { it is CancellationException }?.let {
+            System.err.println("minime: the permission callback threw, so the call is refused: ${it.stackTraceToString()}")
+        }
+        val isAllowed = answer.getOrNull() == Decision.Allow
         mm.send {
             put("id", id)
             putJsonObject("result") {

@@ -7,7 +7,7 @@ from tests.support.agents import is_alive, until
 
 KILLED_WHILE_STARTING = """
 import asyncio, os, pathlib, subprocess
-from mm_tui.workspace.processes import Children
+from mm_tui.system.processes import Children
 
 class Popen(subprocess.Popen):
     def __init__(self, command, **options):

@@ -10,7 +10,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, cast
 
-from mm_tui.workspace import descendants
+from mm_tui.system import descendants
 
 # Remembers the last list of sessions that it was sent, and has them killed when its input ends. That happens however
 # mm ends, SIGKILL included. It is a shell because a second Python would hold ten times the memory all along.
@@ -57,17 +57,21 @@ class Children:
         cwd: Path,
         env: Mapping[str, str] | None = None,
         *,
+        inherits: bool = True,
         is_server: bool = False,
         limit: int = 1 << 16,
         **streams: Any,
     ) -> asyncio.subprocess.Process:
-        """What a server started ends when it does, and so its output ends too. `limit` is the bytes of a line."""
+        """What a server started ends when it does, and so its output ends too. `limit` is the bytes of a line.
+
+        Unless it `inherits` mm's environment, `env` is all that it has.
+        """
         loop = asyncio.get_running_loop()
         # The child runs before its number is known. Until then, the warden can find it by a mark in its environment.
         self._starting.add(mark := os.urandom(8).hex())
         try:
             self._tell_warden()
-            environment = self.environment(env) | {descendants.MARK: mark}
+            environment = (self.environment(env) if inherits else dict(env or {})) | {descendants.MARK: mark}
             transport, protocol = await loop.subprocess_exec(
                 lambda: _Streams(limit, is_server),
                 *command,

@@ -1,0 +1,1 @@
+"""Processes, the sandbox, and all else that differs between operating systems."""

@@ -1,0 +1,98 @@
+"""A command in a copy-on-write view sees the proposed files, and the disk sees nothing of it."""
+
+import os
+import tempfile
+from pathlib import Path
+from subprocess import PIPE, STDOUT
+
+import pytest
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
+
+from mm_tui.system.processes import Children
+from mm_tui.system.sandbox.sandbox import Sandbox
+from mm_tui.values.errors import ToolError
+from mm_tui.values.files import File, Link
+from tests.support.programs import require_sandbox
+from tests.support.projects import contents, lay
+
+FILES = {"a": "1", "d/b": "2", "d/e/c": "3"}
+
+
+@pytest.fixture
+def sandbox(project):
+    require_sandbox()
+    children = Children()
+    yield Sandbox(lay(project, FILES), children, project.parent / "cache")
+    children.close()
+
+
+async def run(sandbox, view, script):
+    command = ["/bin/sh", "-c", script]
+    process = await sandbox.start(command, view.project, sandbox.policy(), view, stdout=PIPE, stderr=STDOUT)
+    return (await process.communicate())[0].decode()
+
+
+async def test_a_layer_is_seen_at_the_projects_own_path(sandbox, project):
+    before = contents(project)
+    with sandbox.view() as view:
+        view.lay({"a": File(b"new"), "d/b": None, "f/run": File(b"#!/bin/sh\npwd", 0o755), "link": Link("a")})
+        assert await run(sandbox, view, "cat link; ls d; f/run") == f"newe\n{project}\n"
+    assert contents(project) == before
+    assert not any((project.parent / "cache/views").iterdir())
+
+
+@pytest.mark.parametrize(
+    ("script", "changes"),
+    [
+        ("touch a; cat d/b > d/b.tmp; mv d/b.tmp d/b", {}),
+        ("printf 4 >> a", {"a": File(b"14")}),
+        ("chmod 755 a", {"a": File(b"1", 0o755)}),
+        ("rm -r d", {"d/b": None, "d/e/c": None}),
+        ("rm -r d; mkdir d; printf 2 > d/b", {"d/e/c": None}),
+        ("mv d/e g", {"d/e/c": None, "g/c": File(b"3")}),
+        ("rm a; mkdir a; ln -s ../d a/l", {"a": None, "a/l": Link("../d")}),
+        ("rm -r d/e; printf 5 > d/e", {"d/e": File(b"5"), "d/e/c": None}),
+    ],
+)
+async def test_what_a_command_changed_is_read_off_the_view(sandbox, project, script, changes):
+    before = contents(project)
+    with sandbox.view() as view:
+        assert await run(sandbox, view, script) == ""
+        assert view.changes() == changes
+    assert contents(project) == before
+
+
+async def test_each_command_sees_the_disk_as_it_is_then(sandbox, project):
+    with sandbox.view() as view:
+        assert await run(sandbox, view, "cat a; printf x > own") == "1"
+        os.replace(lay(project, {"other": "2"}) / "other", project / "a")
+        assert await run(sandbox, view, "cat a own") == "2x"
+
+
+async def test_a_link_that_a_command_left_leads_no_write_out_of_the_view(sandbox, project):
+    outside = lay(project.parent / "outside", {"file": "mine"})
+    with sandbox.view() as view:
+        await run(sandbox, view, f"ln -s {outside} door; ln -s {outside}/file window")
+        view.lay({"door/file": File(b"x"), "window": File(b"x")})
+        with pytest.raises(ToolError, match="outside the project"):
+            view.lay({"../outside/file": File(b"x")})
+    assert contents(outside) == {"file": b"mine"}
+
+
+PATHS = st.sampled_from(["a", "d/b", "d/e/c", "d/new", "n/e/w"])
+LAYERS = st.dictionaries(PATHS, st.none() | st.binary(max_size=2).map(File))
+
+
+@settings(max_examples=25, suppress_health_check=[HealthCheck.function_scoped_fixture])
+@given(st.lists(LAYERS, max_size=3))
+async def test_layers_laid_in_turn_are_what_a_command_sees_and_what_is_read_off(sandbox, project, layers):
+    on_disk = {path: File(content) for path, content in contents(project).items()}
+    wanted = on_disk | {**layer for layer in layers}
+    with sandbox.view() as view, tempfile.TemporaryDirectory() as folder:
+        for layer in layers:
+            view.lay(layer)
+        assert view.changes() == {path: node for path, node in wanted.items() if node != on_disk.get(path)}
+        listing = await run(sandbox, view, "find . -type f -exec cksum {} + | sort")
+        lay(Path(folder), {path: node.content for path, node in wanted.items() if node})
+        assert listing == os.popen(f"cd {folder} && find . -type f -exec cksum {{}} + | sort").read()
