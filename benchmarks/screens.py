@@ -58,7 +58,7 @@ async def screens(project, scale):
     figures = {}
     with ScriptedModel() as model:
         async with opened(project, model) as user:
-            session, pane = user.main.session, user.main.pane
+            session, pane = user.app.session, user.main.pane
             gc.freeze()
             user.main.open_pane()
             await user.sees("Results")

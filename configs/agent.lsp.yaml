@@ -48,5 +48,5 @@ system: |
   Any errors in db.go? -> {"name":"lsp","arguments":{"action":"diagnostics","path":"db.go"}}
   Rename load to fetch -> {"name":"lsp","arguments":{"action":"rename","symbol":"load","new_name":"fetch"}}
 
-  Before you change a signature, ask for the references and say how many there are. Read before you edit, and mend
+  Before you change a signature, ask for the references and say how many there are. Read before you edit, and fix
   the errors that an edit reports. Pass on to the user every line that starts with "partial:" or "not checked:".

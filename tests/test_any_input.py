@@ -12,7 +12,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from mm_tui.agent import shell
-from mm_tui.agent.changing import Audience
+from mm_tui.agent.changing import Frontend
 from mm_tui.agent.skills import find_skills
 from mm_tui.api.agent import Agent
 from mm_tui.api.prompts import user_message
@@ -21,7 +21,7 @@ from mm_tui.config.folders import project_state_folder
 from mm_tui.values.errors import UsageError
 from mm_tui.values.events import ignore
 from mm_tui.values.messages import ToolCall
-from mm_tui.window.markdown import Markdown
+from mm_tui.window.code.markdown import Markdown
 from tests.support.agents import NO_SERVERS, TY
 from tests.support.projects import agent_file, lay
 
@@ -63,17 +63,17 @@ async def agent(project, model):
 @fuzzed
 @given(st.data())
 async def test_any_call(agent, data):
-    tool = agent.parts.tools[data.draw(st.sampled_from(sorted(agent.parts.tools)))]
+    tool = agent.components.tools[data.draw(st.sampled_from(sorted(agent.components.tools)))]
     schema = tool.parameters()
     fields = {name: data.draw(text_of("symbols")) for name in schema.get("required", ())}
     fields |= data.draw(st.dictionaries(st.sampled_from(sorted(schema["properties"])), VALUES, max_size=3))
     call = ToolCall("1", tool.name, json.dumps(fields))
     if tool.name in ("bash", "lsp"):  # these are only read, since running them would start a program
-        job = agent.parts.runner.read(call)
+        job = agent.components.runner.read(call)
         assert job.result or job.arguments
     else:
         results = []
-        await agent.parts.runner.run([call], Audience(ignore, None), lambda _, result: results.append(result))
+        await agent.components.runner.run([call], Frontend(ignore, None), lambda _, result: results.append(result))
         assert "mm could not carry this out" not in results[0].text
 
 
@@ -95,7 +95,7 @@ def test_any_skill(project, front):
 @fuzzed
 @given(text_of(" @", '@"', ".png"))
 async def test_any_prompt(agent, text):
-    user_message(text, (), agent.parts.context).text.encode()
+    user_message(text, (), agent.components.context).text.encode()
 
 
 @fuzzed

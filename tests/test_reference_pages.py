@@ -68,7 +68,7 @@ def test_every_option_and_command():
 def test_every_event_and_record_with_its_fields(name, union):
     table = rows(page(name))
     for kind in set(get_args(union)) - {Lost}:
-        assert tuple(names(table[kind.__struct_config__.tag][0])) == kind.__struct_fields__
+        assert tuple(names(table[kind.__struct_config__.tag][0])) == kind.__struct_encode_fields__
 
 
 @pytest.mark.parametrize(

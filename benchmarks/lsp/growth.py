@@ -17,7 +17,7 @@ from pathlib import Path
 from typing import Any
 
 from mm_tui.api.agent import Agent
-from mm_tui.lsp.connection import Connection
+from mm_tui.lsp.client.connection import Connection
 from mm_tui.values.changes import ChangeSet, FileChange
 
 ROUNDS = 9
@@ -78,7 +78,7 @@ async def run(server: str, files: int, users: int, waiting: Waiting, scratch: Pa
 
         async def verdict(number: int) -> None:
             longer = LIB.replace("name: str", f"name: str, more{number}: str")
-            found = await agent.parts.runner.checks.judge(ChangeSet("edit", (FileChange("lib.py", LIB, longer),)))
+            found = await agent.components.runner.checks.judge(ChangeSet("edit", (FileChange("lib.py", LIB, longer),)))
             assert len(found.added) == users, found
 
         if files > users:

@@ -81,6 +81,12 @@ type Verdict struct {
 	Added, Mended []Problem
 	// Unchecked says why the two lists may be incomplete.
 	Unchecked []string
+	// Cautions name the places where the code compiles, and may mean something else.
+	Cautions []string
+	// Pending is true while a better verdict is coming.
+	Pending bool
+	// Clean is true only for a final "no new errors" with no doubt.
+	Clean bool
 }
 
 // A Problem is an error that a language server reports.

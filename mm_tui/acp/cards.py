@@ -168,6 +168,9 @@ class Card:
                 "added": [_problem(problem) for problem in verdict.added],
                 "mended": [_problem(problem) for problem in verdict.mended],
                 "unchecked": verdict.unchecked,
+                "cautions": verdict.cautions,
+                "pending": verdict.pending,
+                "clean": verdict.clean,
             }
         return {"minime": facts}
 

@@ -6,7 +6,7 @@ import heapq
 import math
 import os
 import time
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Iterable
 from contextlib import suppress
 from copy import replace
 from dataclasses import dataclass
@@ -21,6 +21,7 @@ from mm_tui.values.paths import is_outside
 from mm_tui.values.words import encodable
 from mm_tui.workspace.diff import hunks, rebased
 from mm_tui.workspace.index import stamp
+from mm_tui.workspace.snapshot import Snapshot
 from mm_tui.workspace.sources import word_pattern
 from mm_tui.workspace.text import BOM, with_line_endings_of
 from mm_tui.workspace.workspace import Workspace
@@ -74,19 +75,18 @@ class EditorFiles:
         """The protocol has no list of unsaved files, so mm asks about those that its calls name."""
         self._lately_named = [path, *(other for other in self._lately_named if other != path)][:MAX_FILES_WATCHED]
 
-    async def read(self, path: str) -> str | None:
-        self.watch(path)
-        return (await self._look(path)).text
-
-    async def unsaved(self, wanted: Callable[[str], bool]) -> dict[str, str]:
-        paths = [
-            path for path in sorted({*self._lately_named, *self._unsaved}) if wanted(path) and self._is_small(path)
-        ]
+    async def snapshot(self, named: Iterable[str] = ()) -> Snapshot:
+        named = [path for path in named if self._project.file(path).is_file()]
+        for path in named:
+            self.watch(path)
+        paths = sorted({*named, *filter(self._is_small, {*self._lately_named, *self._unsaved})})
         async with self._not_writing:
             looks = dict(zip(paths, await asyncio.gather(*map(self._look, paths)), strict=True))
         texts = {path: look.text for path, look in looks.items() if look.is_unsaved and look.text is not None}
-        self._unsaved = set(texts)
-        return texts
+        self._unsaved, snapshot = set(texts), Snapshot(self._project)
+        for path, text in texts.items():
+            snapshot = snapshot.with_text(path, text)
+        return snapshot
 
     async def apply(self, change: ChangeSet) -> None:
         async with self._not_writing:

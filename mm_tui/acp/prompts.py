@@ -7,7 +7,7 @@ from urllib.parse import urlsplit
 
 from acp import schema
 
-from mm_tui.lsp.documents import file_of_uri
+from mm_tui.lsp.client.source_files import file_of_uri
 from mm_tui.values.errors import UsageError
 from mm_tui.values.messages import Image
 from mm_tui.values.results import MAX_IMAGE_BYTES

@@ -22,7 +22,7 @@ from mm_tui.api.agent import Agent
 from mm_tui.api.stdio import INTERNAL_ERROR, INVALID_PARAMS, Json, log
 from mm_tui.config.loading import Settings
 from mm_tui.config.schema import McpServerConfig
-from mm_tui.tools.mcp import literally
+from mm_tui.tools.mcp.servers import literally
 from mm_tui.values.errors import MmError, UsageError
 from mm_tui.values.version import VERSION
 from mm_tui.values.words import shorten
@@ -97,11 +97,11 @@ class Server:
         }
 
     async def _new(self, request: schema.NewSessionRequest) -> Json:
-        session = self._open(request)
+        session = await self._open(request)
         return Followed({"sessionId": session.view.session_id, **session.state()}, session.introduce)
 
     async def _resume(self, request: schema.LoadSessionRequest | schema.ResumeSessionRequest) -> Json:
-        session = self._reopen(request)
+        session = await self._reopen(request)
         return Followed(session.state(), session.introduce)
 
     async def _load(self, request: schema.LoadSessionRequest) -> Json:
@@ -136,7 +136,7 @@ class Server:
 
     async def _prompt(self, request: schema.PromptRequest) -> Json:
         session = self._session(request.session_id)
-        return {"stopReason": await session.prompt(read_prompt(request, session.agent.parts.workspace.project))}
+        return {"stopReason": await session.prompt(read_prompt(request, session.agent.workspace.project))}
 
     async def _cancel(self, request: schema.CancelNotification) -> Json:
         self._session(request.session_id).cancel()
@@ -156,7 +156,7 @@ class Server:
             raise RequestError(NOT_FOUND, f"there is no open session {shorten(session_id, 100)}")
         return self.sessions[session_id]
 
-    def _reopen(self, request: schema.LoadSessionRequest | schema.ResumeSessionRequest) -> Session:
+    async def _reopen(self, request: schema.LoadSessionRequest | schema.ResumeSessionRequest) -> Session:
         project, wanted = _folder(request.cwd), request.session_id
         redirects = threads.redirects(project)
         conversation = redirects.get(wanted, wanted)
@@ -165,15 +165,16 @@ class Server:
                 self.sessions[wanted], session.view.session_id = self.sessions.pop(session_id), wanted
                 return session
         if any(stored.id == conversation for stored in stored_conversations(project, titles=False)):
-            return self._open(request, wanted, conversation)
+            return await self._open(request, wanted, conversation)
         if wanted not in redirects:
             raise RequestError(NOT_FOUND, f"there is no conversation {shorten(wanted, 100)} in {project}")
-        session = self._open(request, wanted)  # nothing was said after /new
+        session = await self._open(request, wanted)  # nothing was said after /new
         threads.redirect(project, wanted, session.agent.history.id)
         return session
 
-    def _open(self, request: Opening, session_id: str = "", conversation: str | None = None) -> Session:
-        agent = Agent(_with_servers(self._settings_for(_folder(request.cwd)), request), resume=conversation)
+    async def _open(self, request: Opening, session_id: str = "", conversation: str | None = None) -> Session:
+        settings = _with_servers(self._settings_for(_folder(request.cwd)), request)
+        agent = await asyncio.to_thread(Agent, settings, resume=conversation)  # it may wait for Neovim
         view = View(session_id or agent.history.id, agent, self.connection, self._editor)
         # A program's prompts may hold anybody's text, so it can ask that none is read as a command.
         has_commands = (request.field_meta or {}).get("minime") != {"commands": False}

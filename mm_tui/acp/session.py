@@ -5,7 +5,7 @@ import asyncio
 from mm_tui.acp import models, threads
 from mm_tui.acp.prompts import Prompt
 from mm_tui.acp.view import View
-from mm_tui.agent.changing import Audience, consent
+from mm_tui.agent.changing import Frontend, consent
 from mm_tui.agent.permissions import Decision, Question, strictest
 from mm_tui.api import commands, wording
 from mm_tui.api.agent import Agent
@@ -129,7 +129,7 @@ class Session:
 
     async def _shell(self, command: str) -> None:
         """Judged as the model's commands are: a client may pass on text that its user never typed."""
-        permissions = self.agent.parts.permissions
+        permissions = self.agent.permissions
         ruling = strictest([permissions.on_tool("bash"), permissions.on_execute("bash", command)])
         if ruling.outcome == "refuse":
             raise MmError(ruling.reason)
@@ -138,7 +138,7 @@ class Session:
             await self.view.emit(event)
             if isinstance(event, CallStarted):
                 question = Question(event.call, "bash", "execute", event.title, command=command)
-                if not (await consent(permissions, Audience(self.view.emit, self._ask), ruling, question)).allow:
+                if not (await consent(permissions, Frontend(self.view.emit, self._ask), ruling, question)).allow:
                     self.cancel()
                     raise asyncio.CancelledError
 
@@ -162,8 +162,7 @@ class Session:
         if decision := await self.view.ask(question):
             return decision
         self.cancel()
-        await asyncio.sleep(0)  # the cancel lands here, so that the call does not count as denied
-        return Decision(False)
+        raise asyncio.CancelledError  # so that the call does not count as denied
 
     # The start
 
@@ -196,7 +195,7 @@ class Session:
         """Few people read an editor's log. A missing language server is not worth a line in every thread."""
         fresh, self._warnings_shown = self.agent.warnings[self._warnings_shown :], len(self.agent.warnings)
         for warning in fresh:
-            if self._has_commands and warning not in self.agent.parts.pool.warnings:
+            if self._has_commands and warning not in self.agent.servers.warnings:
                 await self.view.emit(Notice(warning, "warning"))
 
     async def _send_options(self) -> None:

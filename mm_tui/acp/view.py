@@ -29,16 +29,16 @@ LIVE_OUTPUT_SECONDS = 0.1
 
 
 class View:
-    """Also the `Front` of slash commands."""
+    """Also the `CommandHost` of slash commands."""
 
     def __init__(self, session_id: str, agent: Agent, connection: Connection, editor: Editor) -> None:
         self.session_id, self._agent, self._connection, self._editor = session_id, agent, connection, editor
         self.answers_command = False
         """Whatever mm itself says is then the answer."""
         reads, writes = editor.reads_files, editor.writes_files
-        self._files = EditorFiles(agent.parts.workspace, self.request, self.emit, reads=reads, writes=writes)
+        self._files = EditorFiles(agent.workspace, self.request, self.emit, reads=reads, writes=writes)
         if reads or writes:
-            agent.parts.workspace.files = self._files
+            agent.workspace.files = self._files
         self._cards: dict[str, Card] = {}
         self._card_count = 0
         self._live: dict[str, asyncio.Task[None]] = {}
@@ -145,7 +145,7 @@ class View:
         announcement = card.announcement()
         for location in () if self._is_replaying else announcement["locations"]:
             with suppress(ToolError):
-                self._files.watch(self._agent.parts.workspace.project.path_of(location["path"]))
+                self._files.watch(self._agent.workspace.project.path_of(location["path"]))
         await self.update("tool_call", announcement)
 
     async def _progress(

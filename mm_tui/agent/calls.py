@@ -9,16 +9,17 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from mm_tui.agent.changing import Audience, Changer, Renamed, consent, denial
+from mm_tui.agent.changing import Changer, Frontend, Renamed, consent, denial
 from mm_tui.agent.checks import STILL_RUNNING, Checks
 from mm_tui.agent.hooks import Hooks
 from mm_tui.agent.jobs import Job
 from mm_tui.agent.permissions import RUN, Permissions
+from mm_tui.system import log
 from mm_tui.tools.base import MAX_RESULT_BYTES, Action, Context, Proposal, Tool
-from mm_tui.tools.reports import late_heading, verdict_lines
+from mm_tui.tools.reports import command_title, late_heading, verdict_lines
 from mm_tui.values.changes import ChangeSet, combined
 from mm_tui.values.errors import MmError, StaleChange, ToolError
-from mm_tui.values.events import CallChecked, CallEnded, CallOutput, CallRunning, Notice
+from mm_tui.values.events import CallEnded, CallOutput, CallRunning, Notice
 from mm_tui.values.messages import ToolCall
 from mm_tui.values.paths import is_secret
 from mm_tui.values.results import Changed, ToolResult, failure
@@ -36,7 +37,7 @@ class CallRunner:
         self, tools: Mapping[str, Tool[Any]], context: Context, permissions: Permissions, hooks: Hooks
     ) -> None:
         self._tools, self._context, self._permissions, self._hooks = tools, context, permissions, hooks
-        self.checks = Checks(context.pool)
+        self.checks = Checks(context)
         self.changer = Changer(context, permissions, self.checks)
         self._asking = asyncio.Lock()
 
@@ -47,20 +48,20 @@ class CallRunner:
         """With a byte for each token of the context, one result fills a third of it at most."""
         self._context.result_bytes = max(_LEAST_RESULT_BYTES, min(MAX_RESULT_BYTES, context_window or MAX_RESULT_BYTES))
 
-    async def run(self, calls: Sequence[ToolCall], audience: Audience, on_result: OnResult) -> None:
+    async def run(self, calls: Sequence[ToolCall], frontend: Frontend, on_result: OnResult) -> None:
         """Each call gets exactly one result, even if this is cancelled."""
         jobs = [self.read(call) for call in calls]
 
         async def work_off(queue: Iterator[Job]) -> None:
             for job in queue:
-                await self._run_unit([job], audience, on_result)
+                await self._run_unit([job], frontend, on_result)
 
         try:
             for manner, grouped in groupby(jobs, _manner):
                 group = list(grouped)
                 queue = iter(group)
                 if manner == "as one":
-                    await self._run_unit(group, audience, on_result)
+                    await self._run_unit(group, frontend, on_result)
                 elif manner == "side by side" and len(group) > 1:
                     async with asyncio.TaskGroup() as workers:
                         for _ in group[:_READS_AT_ONCE]:
@@ -73,73 +74,72 @@ class CallRunner:
                 self._settle(job, job.result or job.cancellation, on_result)
             for job in unfinished:
                 if not job.started:
-                    await audience.emit(job.announcement)
-                await audience.emit(CallEnded(job.call.id, job.result or job.cancellation))
+                    await frontend.emit(job.announcement)
+                await frontend.emit(CallEnded(job.call.id, job.result or job.cancellation))
 
-    async def late_verdicts(self, audience: Audience) -> list[str]:
+    def late_verdicts(self) -> list[str]:
         lines = []
-        for call_id, change, verdict in self.checks.take_late():
-            await audience.emit(CallChecked(call_id, verdict))
+        for _, change, verdict in self.checks.take_late():
             lines += [late_heading(change.title), *verdict_lines(verdict, applied=True)]
         return lines
 
-    async def _run_unit(self, jobs: list[Job], audience: Audience, on_result: OnResult) -> None:
+    async def _run_unit(self, jobs: list[Job], frontend: Frontend, on_result: OnResult) -> None:
         """A unit is one call, or consecutive edits, which stand or fall together."""
         for job in jobs:
             job.started = True
-            await audience.emit(job.announcement)
+            await frontend.emit(job.announcement)
         try:
             for job in jobs:
-                job.result = job.result or await self._clear(job, audience)
+                job.result = job.result or await self._clear(job, frontend)
             if not any(job.result for job in jobs):
-                await self._carry_out(jobs, audience)
+                await self._carry_out(jobs, frontend)
         except Exception as error:  # an odd answer of a server must cost one call, not the conversation
             is_expected = isinstance(error, MmError | OSError)
-            reason = error if is_expected else f"mm could not carry this out ({type(error).__name__}: {error})"
+            reason = error if is_expected else f"mm could not carry this out ({log.fault(error)})"
             job.result = job.result or failure(reason)
         for notice in self._context.pool.take_notices():
-            await audience.emit(Notice(notice, "warning"))
+            await frontend.emit(Notice(notice, "warning"))
         status = next(job.result.status for job in jobs if job.result)
-        why = "was denied" if status == "denied" else "failed; mend that and send them all again"
+        why = "was denied" if status == "denied" else "failed; fix that and send them all again"
         not_applied = ToolResult(f"not applied: the edits of one reply are one change, which {why}", status)
         for job in jobs:
             result = job.result or not_applied
-            additions = await self._hook_lines(job, audience)
+            additions = await self._hook_lines(job, frontend)
             if job is jobs[-1]:  # it carries the unit's verdict, which must not be told as late before its call ends
                 result = self._with_own_verdict(job, result)
-                additions += [] if audience.own else await self.late_verdicts(audience)
+                additions += [] if frontend.own else self.late_verdicts()
             result = replace(result, text="\n".join([result.text, *additions]))
-            await audience.emit(CallEnded(job.call.id, self._settle(job, result, on_result)))
+            await frontend.emit(CallEnded(job.call.id, self._settle(job, result, on_result)))
 
-    async def _clear(self, job: Job, audience: Audience) -> ToolResult | None:
+    async def _clear(self, job: Job, frontend: Frontend) -> ToolResult | None:
         """The refusal, if the call may not even be prepared."""
         assert job.tool
         permissions = self._permissions
-        if not (audience.own and job.name == "bash") and (ruling := permissions.on_tool(job.name)) != RUN:
+        if not (frontend.own and job.name == "bash") and (ruling := permissions.on_tool(job.name)) != RUN:
             return denial(ruling.reason)
-        if not audience.own and self._hooks.has("PreToolUse"):
-            outcome = await self._hooks.run("PreToolUse", audience.emit, **job.for_hooks)
+        if not frontend.own and self._hooks.has("PreToolUse"):
+            outcome = await self._hooks.run("PreToolUse", frontend.emit, **job.for_hooks)
             if outcome.objection:
                 return denial(f"a hook blocked this: {outcome.objection}")
         for path in job.tool.reads(job.arguments):
             ruling = permissions.on_read(path)
-            if audience.own and ruling.outcome == "ask":
+            if frontend.own and ruling.outcome == "ask":
                 if not is_secret(path):  # as if the user had attached it
                     self._context.free_to_read.add(path)
             elif ruling != RUN:
                 async with self._asking:  # a read beside this one may have been allowed the same file meanwhile
                     question = replace(job.question, kind="read")
-                    decision = await consent(permissions, audience, permissions.on_read(path), question)
+                    decision = await consent(permissions, frontend, permissions.on_read(path), question)
                     if not decision.allow:
                         return denial(decision.reason)
                     self._context.free_to_read.add(path)
         return None
 
-    async def _carry_out(self, jobs: list[Job], audience: Audience) -> None:
+    async def _carry_out(self, jobs: list[Job], frontend: Frontend) -> None:
         last, stale = jobs[-1], 0
         while plans := await self._prepare(jobs):
             proposals = [plan for plan in plans if isinstance(plan, Proposal)]
-            outcome = await self._act(last, plans[0], audience) if isinstance(plans[0], Action) else _joined(proposals)
+            outcome = await self._act(last, plans[0], frontend) if isinstance(plans[0], Action) else _joined(proposals)
             if isinstance(outcome, ToolResult):
                 last.result = outcome
                 return
@@ -147,7 +147,7 @@ class CallRunner:
             question = replace(last.question, kind="edit", changed_on_disk=stale > 0, joined=joined)
             note_applied = partial(_note_applied, jobs, proposals, outcome.change)
             try:
-                last.result = await self.changer.carry_out(outcome, question, audience, note_applied)
+                last.result = await self.changer.carry_out(outcome, question, frontend, note_applied)
             except Renamed as renamed:
                 last.take(replace(last.arguments, new_name=renamed.name))
             except StaleChange as error:
@@ -162,49 +162,52 @@ class CallRunner:
     async def _prepare(self, jobs: list[Job]) -> list[Action | Proposal]:
         """Each edit is prepared on the text that the ones before it leave. Empty if one fails."""
         plans: list[Action | Proposal] = []
-        staged: dict[str, str | None] = {}
+        named = [*job.tool.names(job.arguments) for job in jobs if job.tool]
+        snapshot = await self._context.workspace.files.snapshot(named)
         for job in jobs:
             assert job.tool
             try:
-                plans.append(plan := await job.tool.prepare(job.arguments, staged))
+                plans.append(plan := await job.tool.prepare(job.arguments, snapshot))
             except ToolError as error:
                 job.result = failure(error)
                 return []
             if isinstance(plan, Proposal):
-                staged |= {file.path: file.after for file in plan.change.files}
+                snapshot = snapshot.with_change(plan.change)
         return plans
 
-    async def _act(self, job: Job, action: Action, audience: Audience) -> ToolResult | Proposal:
+    async def _act(self, job: Job, action: Action, frontend: Frontend) -> ToolResult | Proposal:
         async def show(text: str) -> None:
             job.note_output(text)
-            await audience.emit(CallOutput(job.call.id, self._clean(text)))
+            await frontend.emit(CallOutput(job.call.id, self._clean(text)))
 
         sources = None
         if action.kind == "execute":
-            ruling = RUN if audience.own and action.command else self._permissions.on_execute(job.name, action.command)
+            ruling = RUN if frontend.own and action.command else self._permissions.on_execute(job.name, action.command)
             title = unmistakable(action.detail) or job.title
             question = replace(job.question, kind="execute", title=title, command=action.command)
-            if not (decision := await consent(self._permissions, audience, ruling, question)).allow:
+            if not (decision := await consent(self._permissions, frontend, ruling, question)).allow:
                 return denial(decision.reason)
-            sources = await self.checks.snapshot()
-        await audience.emit(CallRunning(job.call.id))
+            sources = await self.checks.before_command()
+        await frontend.emit(CallRunning(job.call.id))
         if action.kind not in _LOOKING:
             job.running_since = time.monotonic()
         outcome = await action.run(show)
         if sources is not None and isinstance(outcome, ToolResult):
             job.result = outcome  # it has run, whatever becomes of the check
-            if verdict := await self.checks.after_command(sources, job.call.id):
+            if verdict := await self.checks.after_command(
+                sources, job.call.id, command_title(job.title), frontend.emit
+            ):
                 lines = [outcome.text, "[in the files that it changed]", *verdict_lines(verdict, applied=True)]
                 return replace(outcome, text="\n".join(lines), verdict=verdict)
         return outcome
 
-    async def _hook_lines(self, job: Job, audience: Audience) -> list[str]:
+    async def _hook_lines(self, job: Job, frontend: Frontend) -> list[str]:
         """What hooks have to say about the result."""
-        if audience.own or not self._hooks.has("PostToolUse"):
+        if frontend.own or not self._hooks.has("PostToolUse"):
             return []
         if not job.result or job.result.status == "denied" or job.arguments is None:
             return []
-        outcome = await self._hooks.run("PostToolUse", audience.emit, **job.for_hooks, tool_response=job.result.text)
+        outcome = await self._hooks.run("PostToolUse", frontend.emit, **job.for_hooks, tool_response=job.result.text)
         return [f"a hook says: {outcome.objection}"] if outcome.objection else []
 
     def _with_own_verdict(self, job: Job, result: ToolResult) -> ToolResult:

@@ -19,12 +19,12 @@ from mm_tui.values.words import REDACTED, without_keys
 from mm_tui.workspace.encodings import refuse_mixed_encodings
 
 NOBODY_TO_ASK = "this needs the user's permission, and nobody can be asked here"
-_SLOW = Verdict(unchecked=("the language server is taking long",))
+_SLOW = Verdict(unchecked=("the language server is taking long",), pending=True)
 type OnApplied = Callable[[ToolResult], None]
 """Hears at once that the files are written, since a cancel may come before the final result."""
 
 
-class Audience(Struct, frozen=True):
+class Frontend(Struct, frozen=True):
     """Who hears of the calls, and answers for them."""
 
     emit: Emit
@@ -46,17 +46,17 @@ def denial(text: str, verdict: Verdict | None = None) -> ToolResult:
     return ToolResult(f"denied: {text}", "denied", verdict=verdict)
 
 
-async def consent(permissions: Permissions, audience: Audience, ruling: Ruling, question: Question) -> Decision:
+async def consent(permissions: Permissions, frontend: Frontend, ruling: Ruling, question: Question) -> Decision:
     """A denial's reason is worded for the model."""
     if ruling.outcome != "ask":
         return Decision(ruling.outcome == "run", reason=ruling.reason)
-    if not audience.ask:
+    if not frontend.ask:
         return Decision(False, reason="; ".join(filter(None, (ruling.reason, NOBODY_TO_ASK))))
-    question = replace(question, caution=ruling.reason, own=audience.own)
+    question = replace(question, caution=ruling.reason, own=frontend.own)
     try:
-        decision = await audience.ask(question)
+        decision = await frontend.ask(question)
     except CallbackFailed as error:
-        await audience.emit(Notice(str(error), "error"))
+        await frontend.emit(Notice(str(error), "error"))
         return Decision(False, reason=str(error))
     permissions.remember(question, decision)
     said = f": {decision.reason}" if decision.reason else ". Do not try it another way; ask what they want"
@@ -99,7 +99,7 @@ class Changer:
         self._context, self._permissions, self._checks = context, permissions, checks
 
     async def carry_out(
-        self, proposal: Proposal, question: Question, audience: Audience, on_applied: OnApplied
+        self, proposal: Proposal, question: Question, frontend: Frontend, on_applied: OnApplied
     ) -> ToolResult:
         """Raises `StaleChange` or `Renamed` if it must be prepared again."""
         change = proposal.change
@@ -109,23 +109,23 @@ class Changer:
             refuse_mixed_encodings(file)
         if proposal.preview_only:
             return await self._preview(proposal)
-        if (ruling := self._ruling(question, change, audience)).outcome == "refuse":
+        if (ruling := self._ruling(question, change, frontend)).outcome == "refuse":
             return denial(ruling.reason)
-        if proposal.objections and not (audience.reviews and ruling.outcome == "ask"):
+        if proposal.objections and not (frontend.reviews and ruling.outcome == "ask"):
             return _refusal(proposal)
         self._guard_keys(change)
 
-        await audience.emit(CallProposed(question.call.id, change))
+        await frontend.emit(CallProposed(question.call.id, change))
         verdicts = _Verdicts(self._checks, proposal)
-        announcing = asyncio.create_task(_announce(verdicts.check(change), question.call.id, audience))
+        announcing = asyncio.create_task(_announce(verdicts.check(change), question.call.id, frontend))
         try:
             question = replace(
                 question, change=change, judge=verdicts.judge, objections=proposal.objections, partial=proposal.partial
             )
-            if ruling.outcome == "ask" and audience.ask and not audience.reviews:
+            if ruling.outcome == "ask" and frontend.ask and not frontend.reviews:
                 await asyncio.wait([announcing], timeout=PATIENCE)
                 question = replace(question, verdict=verdicts.if_ready(change) or _SLOW)
-            decision = await consent(self._permissions, audience, ruling, question)
+            decision = await consent(self._permissions, frontend, ruling, question)
             if decision.new_name:
                 raise Renamed(decision.new_name)
             chosen = decision.change or change
@@ -133,17 +133,19 @@ class Changer:
                 return denial(decision.reason, verdicts.if_ready(change))
             if proposal.objections and not decision.overrule:
                 return _refusal(proposal)
-            if (again := self._ruling(question, chosen, audience)).outcome == "refuse":  # the mode may have changed
+            if (again := self._ruling(question, chosen, frontend)).outcome == "refuse":  # the mode may have changed
                 return denial(again.reason)
-            await audience.emit(CallRunning(question.call.id))
-            return await self._apply(proposal, chosen, verdicts.hand_over(chosen), question.call.id, on_applied)
+            await frontend.emit(CallRunning(question.call.id))
+            return await self._apply(
+                proposal, chosen, verdicts.hand_over(chosen), question.call.id, frontend.emit, on_applied
+            )
         finally:
             announcing.cancel()
             verdicts.cancel()
 
-    def _ruling(self, question: Question, change: ChangeSet, audience: Audience) -> Ruling:
+    def _ruling(self, question: Question, change: ChangeSet, frontend: Frontend) -> Ruling:
         tools = {question.tool, *(call.name for call in question.joined)}
-        return strictest([ASK if audience.own else RUN, *(self._permissions.on_change(tool, change) for tool in tools)])
+        return strictest([ASK if frontend.own else RUN, *(self._permissions.on_change(tool, change) for tool in tools)])
 
     def _guard_keys(self, change: ChangeSet) -> None:
         """The model reads a mark in place of a key, and must not write that back."""
@@ -168,23 +170,28 @@ class Changer:
         return ToolResult("\n".join(lines), status, Changed(change, False), proposal.partial, verdict)
 
     async def _apply(
-        self, proposal: Proposal, chosen: ChangeSet, check: asyncio.Task[Verdict], call_id: str, on_applied: OnApplied
+        self,
+        proposal: Proposal,
+        chosen: ChangeSet,
+        check: asyncio.Task[Verdict],
+        call_id: str,
+        emit: Emit,
+        on_applied: OnApplied,
     ) -> ToolResult:
         checks = self._checks
         try:
             verdict = await checks.in_time(check)
-            check_on_disk = await checks.before_applying(chosen) if verdict.after_applying else None
             made = await asyncio.to_thread(self._as_made, chosen)
             report = self._report(proposal, made, verdict)
             await _uninterrupted(asyncio.create_task(self._write(proposal, made, lambda: on_applied(report))))
-            if check_on_disk:
-                verdict = await checks.in_time(check := check_on_disk())
+            if verdict.after_applying:
+                verdict = await checks.in_time(check := checks.start(made))
                 report = self._report(proposal, made, verdict)
         except BaseException:
             check.cancel()
             raise
         if verdict is STILL_RUNNING:
-            checks.deliver_later(check, call_id, made)
+            checks.deliver_later(check, call_id, made, emit)
         return report
 
     def _as_made(self, change: ChangeSet) -> ChangeSet:
@@ -221,9 +228,9 @@ class Changer:
         return ToolResult("\n".join(lines), "done", Changed(chosen, True), proposal.partial, verdict)
 
 
-async def _announce(check: asyncio.Task[Verdict], call_id: str, audience: Audience) -> None:
+async def _announce(check: asyncio.Task[Verdict], call_id: str, frontend: Frontend) -> None:
     await asyncio.wait([check])
-    await audience.emit(CallChecked(call_id, check.result()))
+    await frontend.emit(CallChecked(call_id, check.result()))
 
 
 async def _uninterrupted(task: asyncio.Task[None]) -> None:

@@ -146,13 +146,13 @@ async def _write_notes(model: Model, prompt: str, limit: int) -> str:
     """Stops listening at the limit, since a small model may go on until its context is full."""
     notes = ""
 
-    async def hear(event: Event) -> None:
+    async def handle(event: Event) -> None:
         nonlocal notes
         if isinstance(event, TextDelta) and len(notes := notes + event.text) > limit:
             raise _Enough
 
     with suppress(_Enough):
-        notes = (await model.reply(Request(_INSTRUCTION, [UserMessage(prompt)], ()), hear)).text
+        notes = (await model.reply(Request(_INSTRUCTION, [UserMessage(prompt)], ()), handle)).text
     return notes.strip()
 
 

@@ -66,11 +66,11 @@ class Hooks:
 
     async def _run(self, hook: Hook, message: dict[str, object]) -> tuple[int | None, str, str]:
         """The exit code, which is None after a time-out; stdout; and stderr."""
-        children, root = self._context.workspace.children, self._context.workspace.project.root
+        processes, root = self._context.workspace.processes, self._context.workspace.project.root
         stdout, stderr = bytearray(), bytearray()
         with _keeping_head(stdout) as out, _keeping_head(stderr) as err:
             words, env = ["/bin/sh", "-c", hook.command], {"MM_PROJECT_DIR": str(root)}
-            process = await children.start(words, root, env, stdin=PIPE, stdout=out.writing, stderr=err.writing)
+            process = await processes.start(words, root, env, stdin=PIPE, stdout=out.writing, stderr=err.writing)
             assert process.stdin
             process.stdin.write(self._clean(json.dumps(message, ensure_ascii=False)).encode() + b"\n")
             process.stdin.close()
@@ -80,8 +80,8 @@ class Hooks:
                 code = process.returncode
             finally:
                 if process.returncode is None:
-                    await children.stop(process)
-                children.forget_ended()
+                    await processes.stop(process)
+                processes.forget_ended()
         return code, self._clean(stdout.decode(errors="replace")), self._clean(stderr.decode(errors="replace"))
 
     def _clean(self, text: str) -> str:

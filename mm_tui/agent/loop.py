@@ -7,7 +7,7 @@ from collections.abc import Awaitable, Callable, Sequence
 from msgspec import Struct, field
 
 from mm_tui.agent.calls import CallRunner
-from mm_tui.agent.changing import Audience
+from mm_tui.agent.changing import Frontend
 from mm_tui.agent.compaction import Compactor
 from mm_tui.agent.history import History
 from mm_tui.agent.hooks import Hooks
@@ -34,7 +34,7 @@ class Turn(Struct, kw_only=True):
     compactor: Compactor
     runner: CallRunner
     hooks: Hooks
-    audience: Audience
+    frontend: Frontend
     steering: deque[UserMessage]
     """What the user says during the turn. It enters at the next step."""
     max_requests: int
@@ -81,12 +81,12 @@ class Turn(Struct, kw_only=True):
             if reply.calls:
                 done = len(self._results)
                 self.runner.fit_results_to(self.model.context_window)  # some servers tell it only after a reply
-                await self.runner.run(reply.calls, self.audience, self._record)
+                await self.runner.run(reply.calls, self.frontend, self._record)
                 if repeated.is_stuck_after(self._results[done:]):
                     await self._warn("stopped: the model keeps making the same call")
                     return "max_turn_requests"
             elif not self.steering:
-                objection = (await self.hooks.run("Stop", self.audience.emit, stop_hook_active=was_held_back)).objection
+                objection = (await self.hooks.run("Stop", self.frontend.emit, stop_hook_active=was_held_back)).objection
                 if not objection:
                     return reply.stop_reason
                 was_held_back = True
@@ -95,10 +95,10 @@ class Turn(Struct, kw_only=True):
         return "max_turn_requests"
 
     async def _enter(self, prompt: UserMessage) -> None:
-        late_verdicts = await self.runner.late_verdicts(self.audience)
+        late_verdicts = self.runner.late_verdicts()
         context = "\n".join(filter(None, [*self.history.notes, *late_verdicts, prompt.context]))
         self.history.add(UserMessage(prompt.text, prompt.images, context))
-        await self.audience.emit(Prompted(prompt.text))
+        await self.frontend.emit(Prompted(prompt.text))
 
     async def _ask_model(self) -> Reply:
         try:
@@ -112,24 +112,24 @@ class Turn(Struct, kw_only=True):
         self._said.append(reply.text)
         self._tokens += reply.usage.input + reply.usage.output
         self.history.add(reply)
-        await self.audience.emit(ReplyEnded(reply.usage))
+        await self.frontend.emit(ReplyEnded(reply.usage))
         return reply
 
     async def _fitting_reply(self) -> Reply:
-        await self.compactor.make_room(self.audience.emit)
+        await self.compactor.make_room(self.frontend.emit)
         while True:
             try:
                 return await self.model.reply(
-                    Request(self.system, self.history.whole_messages(), await self.tools()), self._hear
+                    Request(self.system, self.history.whole_messages(), await self.tools()), self._on_message
                 )
             except ContextOverflow:
-                if not await self.compactor.after_overflow(self.audience.emit):
+                if not await self.compactor.after_overflow(self.frontend.emit):
                     raise
 
-    async def _hear(self, event: Event) -> None:
+    async def _on_message(self, event: Event) -> None:
         if isinstance(event, TextDelta):
             self._streamed.append(event.text)
-        await self.audience.emit(event)
+        await self.frontend.emit(event)
         if isinstance(event, TextDelta | ThoughtDelta) and self._words.is_stuck_after(event.text):
             raise _Rambling
 
@@ -138,7 +138,7 @@ class Turn(Struct, kw_only=True):
         self.history.add(ToolMessage(call.id, result))
 
     async def _warn(self, text: str) -> None:
-        await self.audience.emit(Notice(text, "warning"))
+        await self.frontend.emit(Notice(text, "warning"))
 
     def _ending(self, stop_reason: StopReason, *, handed_back: bool = False) -> TurnEnded:
         records = self.history.records[self._start :]  # these hold what other agents did, too

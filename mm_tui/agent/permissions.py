@@ -19,7 +19,7 @@ from mm_tui.workspace.project import Project
 lazy from mm_tui.agent.shell import parse
 
 Scope = Literal["tool", "edits", "command", "saved"]
-"""What an answer also holds for: this tool, all edits or this command in the conversation; or it for good."""
+"""What an answer also holds for: this tool, all edits, this command in the conversation, or this command always."""
 _AGENT_FILE = re.compile(r"(^|/)agent(\.[^/]+)?\.ya?ml$", re.IGNORECASE)
 
 

@@ -13,7 +13,7 @@ MAX_INSTRUCTIONS = 32_000
 
 _ROLE = """\
 You are mm, a coding agent in the user's project. Paths are relative to it. Read before you edit, change only what \
-was asked, mend the errors that an edit reports, and answer briefly."""
+was asked, fix the errors that an edit reports, and answer briefly."""
 
 # A small model needs a whole call for each kind of question, and copies a name that all examples of a kind share.
 # Small changes here move its score by a tenth: run benchmarks/small_model.

@@ -8,32 +8,34 @@ from mm_tui.values.errors import ToolError
 from mm_tui.values.words import REDACTED
 from mm_tui.workspace.diff import rebased
 from mm_tui.workspace.project import is_respelling
+from mm_tui.workspace.snapshot import Snapshot
 from mm_tui.workspace.workspace import Workspace
 
 
 async def reversal(workspace: Workspace, steps: Sequence[ChangeSet], *, redo: bool = False) -> ChangeSet:
     """The change that undoes, or redoes, these steps in the order given, on the files as they now are."""
-    staged: dict[str, str | None] = {}
-
-    async def read(path: str) -> str | None:
-        return staged[path] if path in staged else await workspace.files.read(path)
-
+    snapshot = await workspace.files.snapshot([*step.paths for step in steps])
     whole = ChangeSet("", ())
     for step in steps:
         if lost := [file.path for file in step.files if not (file.old or file.new)]:
             raise ToolError(f"the stored text of {lost[0]} is lost, so nothing was changed")
         change, fitted = step if redo else step.inverse(""), []
         for file in change.changed:
-            now = await read(file.path)
+            now = _text(snapshot, file.path)
             source, target = map(workspace.project.file, (file.path, file.final_path))
-            if file.moved_to and await read(file.moved_to) is not None and not is_respelling(source, target):
+            if file.moved_to and snapshot.exists(file.moved_to) and not is_respelling(source, target):
                 raise ToolError(f"{file.moved_to} exists again, so nothing was changed")
             if (after := _fitted(file, now)) is not None or now is not None:
                 fitted.append(FileChange(file.path, now, after, file.moved_to, modes=file.modes))
-        staged |= {file.path: None for file in fitted} | {file.final_path: file.after for file in fitted}
-        whole = combined("", [whole, replace(change, files=tuple(fitted))])
+        change = replace(change, files=tuple(fitted))
+        snapshot, whole = snapshot.with_change(change), combined("", [whole, change])
     what = steps[0].title if len(steps) == 1 else f"{len(steps)} changes"
     return replace(whole, title=f"{'redo' if redo else 'undo'} {what}")
+
+
+def _text(snapshot: Snapshot, path: str) -> str | None:
+    node = snapshot.node(path)
+    return node.text if node else None
 
 
 def _fitted(file: FileChange, now: str | None) -> str | None:

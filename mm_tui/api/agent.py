@@ -3,8 +3,8 @@
 import asyncio
 import inspect
 import json
-import logging
 import os
+import weakref
 from collections import deque
 from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine, Iterable, Sequence
 from pathlib import Path
@@ -12,30 +12,31 @@ from typing import Any, Self
 
 from msgspec import structs
 
-from mm_tui.agent.changing import Audience
+from mm_tui.agent.changing import Frontend
 from mm_tui.agent.compaction import Compactor, tokens_in_use
 from mm_tui.agent.history import History
+from mm_tui.agent.jobs import Job
 from mm_tui.agent.loop import Turn
 from mm_tui.agent.permissions import Ask, Decision, Question
 from mm_tui.agent.records import OwnCall
 from mm_tui.agent.store import Store, find_conversation, new_id
 from mm_tui.api import choice
 from mm_tui.api.prompts import user_message
-from mm_tui.api.wiring import Parts
-from mm_tui.config.loading import Settings, load
+from mm_tui.api.wiring import Components
+from mm_tui.config.loading import Settings, load, with_file
 from mm_tui.config.schema import Config, Mode
 from mm_tui.providers.base import Model
 from mm_tui.providers.models import open_model
+from mm_tui.system.log import logger
 from mm_tui.tools.base import Progress
 from mm_tui.values.errors import CallbackFailed, MmError
 from mm_tui.values.events import Emit, Event, Notice, Recap, TurnEnded, ignore
 from mm_tui.values.messages import Image, ToolCall, ToolSpec, UserMessage
 from mm_tui.values.results import Changed, Ran, ToolResult
-lazy from mm_tui.api.delegation import delegate
+from mm_tui.values.serializing import to_json
+lazy from mm_tui.api.delegation import Relay
 
 MAX_DEPTH = 2
-# Python closes an abandoned stream from the event loop, and its turn is cancelled a few steps of that later.
-_STEPS_TO_CLOSE_A_STREAM = 10
 _SECONDS_TO_CLEAN_UP = 3
 type OnPermission = Callable[[Question], bool | Decision | Awaitable[bool | Decision]]
 
@@ -70,16 +71,21 @@ class Agent:
         self.steering: deque[UserMessage] = deque()
         self.depth: int = caller.depth + 1 if caller else 0
         delegate = self._delegate if self.depth < MAX_DEPTH else None
-        self.parts: Parts = Parts(config, caller.parts if caller else None, self._hook_basics, delegate, tools)
-        self.warnings = self.parts.warnings
+        self.components: Components = Components(
+            config, caller.components if caller else None, self._hook_basics, delegate, tools
+        )
+        self.warnings, self.secrets = self.components.warnings, self.components.secrets
+        self.workspace, self.servers = self.components.workspace, self.components.pool
+        self.tools, self.permissions = self.components.tools, self.components.permissions
         # With provider: local, a second model of the same name would be a second server.
         self._borrowed_model = caller.model if caller and _have_same_model(caller.config, self.config) else None
-        children = self.parts.workspace.children
-        self.model: Model | None = self._borrowed_model or open_model(self.config, self.cwd, children)
+        processes = self.workspace.processes
+        self.model: Model | None = self._borrowed_model or open_model(self.config, self.cwd, processes)
         self.history = self._open(resume)
         self._turn: asyncio.Task[Any] | None = None
         self._turn_emit: Emit = ignore
         self._background: set[asyncio.Task[Any]] = set()
+        self._streams: dict[asyncio.Task[TurnEnded], weakref.ref[AsyncIterator[Event]]] = {}
         self._has_begun = False
         self._is_cancelled = False
         self._is_closed = False
@@ -102,7 +108,7 @@ class Agent:
             if self.model and self.model is not self._borrowed_model:
                 await self.model.close()
         finally:
-            await self.parts.close()
+            await self.components.close()
 
     # Turns
 
@@ -113,7 +119,7 @@ class Agent:
 
         `pasted` follows the prompt as it is: an `@path` in it attaches nothing.
         """
-        message = user_message(prompt, images, self.parts.context, pasted)
+        message = user_message(prompt, images, self.components.context, pasted)
         ending = TurnEnded("cancelled", "", Recap(), handed_back=True)  # if it is cancelled before it begins
 
         async def run() -> None:
@@ -130,18 +136,26 @@ class Agent:
         await on_event(ending)
         return ending
 
-    async def stream(self, prompt: str, *, images: Sequence[Image] = ()) -> AsyncIterator[Event]:
+    def stream(self, prompt: str, *, images: Sequence[Image] = ()) -> AsyncIterator[Event]:
         """The events of one turn; the last is a `TurnEnded`. Leaving the loop early cancels the turn."""
-        events: asyncio.Queue[Event | None] = asyncio.Queue()
-        turn = asyncio.create_task(self.complete(prompt, images=images, on_event=events.put))
-        turn.add_done_callback(lambda _: events.put_nowait(None))
-        try:
-            while event := await events.get():
-                yield event
-            await turn
-        finally:
-            turn.cancel()
-            await asyncio.gather(turn, return_exceptions=True)
+
+        async def generate() -> AsyncIterator[Event]:
+            events: asyncio.Queue[Event | None] = asyncio.Queue()
+            turn = asyncio.create_task(self.complete(prompt, images=images, on_event=events.put))
+            turn.add_done_callback(lambda _: events.put_nowait(None))
+            self._streams[turn] = reference
+            try:
+                while event := await events.get():
+                    yield event
+                await turn
+            finally:
+                turn.cancel()
+                await asyncio.gather(turn, return_exceptions=True)
+                del self._streams[turn]
+
+        stream = generate()
+        reference = weakref.ref(stream)
+        return stream
 
     def cancel(self) -> None:
         """Stop the turn, which then ends with the stop reason `cancelled`."""
@@ -151,7 +165,7 @@ class Agent:
 
     def steer(self, text: str) -> None:
         """Say something in the middle of a turn. The model hears it at its next step."""
-        self.steering.append(user_message(text, (), self.parts.context))
+        self.steering.append(user_message(text, (), self.components.context))
 
     @property
     def is_busy(self) -> bool:
@@ -176,8 +190,8 @@ class Agent:
         return None if turn.cancelled() else turn.result()
 
     async def _until_free(self) -> None:
-        for _ in range(_STEPS_TO_CLOSE_A_STREAM if self.is_busy else 0):
-            await asyncio.sleep(0)
+        if any(stream() is None and not turn.done() for turn, stream in self._streams.items()):
+            self.cancel()  # its reader has left the loop, and Python closes such a stream only later
         while self._turn and self.is_busy and self._is_cancelled:
             await asyncio.wait([self._turn])
         if self._is_closed:
@@ -186,7 +200,7 @@ class Agent:
             raise MmError("a turn is still running; wait for it, or cancel it")
 
     async def _run_turn(self, message: UserMessage, emit: Emit) -> TurnEnded:
-        parts, self._turn_emit = self.parts, emit
+        parts, self._turn_emit = self.components, emit
         model = self.model or await self.find_model(emit)
 
         async def current_tools(*, retry: bool = False) -> list[ToolSpec]:
@@ -209,7 +223,7 @@ class Agent:
             compactor=Compactor(self.history, model, parts.overhead),
             runner=parts.runner,
             hooks=parts.hooks,
-            audience=Audience(emit, self.ask, self.reviews),
+            frontend=Frontend(emit, self.ask, self.reviews),
             steering=self.steering,
             max_requests=self.config.max_turns,
         )
@@ -223,22 +237,33 @@ class Agent:
         def record(call: ToolCall, result: ToolResult) -> None:
             results.append(result)
             if isinstance(result.data, Ran) or (isinstance(result.data, Changed) and result.data.applied):
-                title = self.parts.runner.read(call).title
+                title = self.components.runner.read(call).title
                 self.history.add(OwnCall(call, result, f"[The user ran {tool} {title}]\n{result.text[-4000:]}"))
 
-        await self.parts.runner.run([call], Audience(on_event, self.ask, self.reviews, own=True), record)
+        await self.components.runner.run([call], Frontend(on_event, self.ask, self.reviews, own=True), record)
         return results[0]
 
     async def compact(self, focus: str = "") -> bool | None:
         """Whether there was anything to compact; None if it was cancelled."""
         model = self.model or await self.find_model(ignore)
-        return await self.exclusively(Compactor(self.history, model, self.parts.overhead).compact_all(focus))
+        return await self.exclusively(Compactor(self.history, model, self.components.overhead).compact_all(focus))
 
     @property
     def tokens_in_use(self) -> int:
-        return tokens_in_use(self.history, self.parts.overhead)
+        return tokens_in_use(self.history, self.components.overhead)
 
     # The model, the mode and the servers
+
+    async def load_mcp_tools(self) -> list[str]:
+        """Waits for the MCP servers, and gives warnings about those that have not come up."""
+        return await self.components.add_mcp_tools()
+
+    def start_mcp_servers(self) -> None:
+        self.components.start_mcp_servers()
+
+    def read_call(self, tool: str, arguments: dict[str, Any]) -> Job:
+        """The call as it would be understood, with a result already if it cannot be."""
+        return self.components.runner.read(ToolCall("", tool, to_json(arguments).decode()))
 
     async def find_model(self, emit: Emit) -> Model:
         """Take the first local model. A hosted one is used only once the user has picked it."""
@@ -248,7 +273,7 @@ class Agent:
 
     async def use_model(self, chosen: choice.Choice, *, remember: bool = True) -> Model:
         config = chosen.laid_over(self.config)
-        model = open_model(config, self.cwd, self.parts.workspace.children)
+        model = open_model(config, self.cwd, self.workspace.processes)
         assert model
         earlier, self.model, self.config = self.model, model, config
         if earlier:
@@ -259,17 +284,17 @@ class Agent:
 
     @property
     def mode(self) -> Mode:
-        return self.parts.permissions.mode
+        return self.permissions.mode
 
     @mode.setter
     def mode(self, mode: Mode) -> None:
-        self.parts.permissions.mode = mode
-        self.parts.pool.set_trusted(self.settings.trusted or mode == "allow")
+        self.permissions.mode = mode
+        self.servers.set_trusted(self.settings.trusted or mode == "allow")
 
     def prewarm(self) -> None:
         """Start the MCP servers and the project's language servers in the background."""
-        self.parts.start_mcp_servers()
-        self._spawn(self.parts.pool.prewarm())
+        self.components.start_mcp_servers()
+        self._spawn(self.servers.prewarm())
 
     def _spawn[T](self, work: Coroutine[None, None, T]) -> asyncio.Task[T]:
         task = asyncio.create_task(work)
@@ -291,17 +316,17 @@ class Agent:
             await self._end_conversation()
             self.history = history
             self.steering.clear()
-            self.parts.permissions.forget()
-            self.parts.context.seen.clear()
-            self.parts.context.free_to_read.clear()
+            self.permissions.forget()
+            self.components.context.seen.clear()
+            self.components.context.free_to_read.clear()
 
     def _open(self, resume: str | None) -> History:
         keeps = self.config.sessions.enabled and not self.depth
         if resume is None:
             name = new_id()
-            return History(name, Store(self.cwd, name, self.parts.workspace.contents) if keeps else None)
+            return History(name, Store(self.cwd, name, self.workspace.contents) if keeps else None)
         name = find_conversation(self.cwd, resume)
-        store = Store(self.cwd, name, self.parts.workspace.contents)
+        store = Store(self.cwd, name, self.workspace.contents)
         records = store.load(self.warnings)
         if not keeps:
             store.close()
@@ -311,7 +336,7 @@ class Agent:
         try:
             if self._has_begun:
                 self._has_begun = False
-                await self.parts.hooks.run("SessionEnd", ignore)
+                await self.components.hooks.run("SessionEnd", ignore)
         finally:
             self.history.close()
 
@@ -325,7 +350,22 @@ class Agent:
         }
 
     async def _delegate(self, name: str, task: str, progress: Progress) -> ToolResult:
-        return await delegate(self, name, task, progress, self._turn_emit)
+        """The other agent's calls are shown and asked about as this one's are; only its last words go back."""
+        settings = structs.replace(self.settings, config=structs.replace(self.config, permissions=self.mode))
+        emit, pool = self._turn_emit, self.servers
+        async with Agent(with_file(settings, self.config.agents[name].config), caller=self) as other:
+            other.ask, other.reviews = self.ask, self.reviews
+            for warning in other.warnings:
+                if warning not in self.warnings:
+                    await emit(Notice(warning, "warning"))
+            relay = Relay(self.history, progress, emit)
+            # Its deny rules hold for the shared servers too.
+            pool.may_read, pool.is_denied = other.permissions.may_read, other.permissions.is_denied
+            try:
+                ending = await other.complete("", pasted=task, on_event=relay.handle)  # only the user attaches files
+            finally:
+                pool.may_read, pool.is_denied = self.permissions.may_read, self.permissions.is_denied
+        return relay.result(name, ending)
 
 
 def _cancel_until_done(task: asyncio.Task[Any]) -> None:
@@ -345,7 +385,7 @@ def _as_ask(on_permission: OnPermission) -> Ask:
             answer = on_permission(question)
             answer = await answer if inspect.isawaitable(answer) else answer
         except Exception as error:
-            logging.getLogger("mm_tui").error("the permission callback raised", exc_info=error)
+            logger.error("the permission callback raised", exc_info=error)
             raise CallbackFailed(f"the permission callback raised {type(error).__name__}: {error}") from error
         return answer if isinstance(answer, Decision) else Decision(bool(answer))
 

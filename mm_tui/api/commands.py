@@ -19,8 +19,8 @@ from mm_tui.values.errors import MmError
 from mm_tui.values.events import Event, Notice
 from mm_tui.values.words import did_you_mean, encodable, first_few, without_keys
 from mm_tui.workspace.text import create
-lazy from mm_tui.providers.hub import Download, download, pending_download
-lazy from mm_tui.providers.local import server_program
+lazy from mm_tui.providers.local.hub import Download, download, pending_download
+lazy from mm_tui.providers.local.model import server_program
 
 
 @dataclass(frozen=True)
@@ -30,7 +30,7 @@ class Option:
     detail: str = ""
 
 
-class Front(Protocol):
+class CommandHost(Protocol):
     """What a command needs of a front end."""
 
     async def emit(self, event: Event) -> None: ...
@@ -50,7 +50,7 @@ class Command:
     usage: str
     """Its arguments; those in square brackets are optional."""
     description: str
-    run: Callable[[Agent, Front, str], Awaitable[object]] | None = None
+    run: Callable[[Agent, CommandHost, str], Awaitable[object]] | None = None
     """None for a command that is about the front end itself, which offers it only if it can."""
     waits_for_turn: bool = False
 
@@ -63,7 +63,7 @@ def is_command(line: str) -> bool:
 def commands(agent: Agent) -> dict[str, Command]:
     skills = [
         Command(name, "[TASK]", skill.description, partial(_use_skill, skill), True)
-        for name, skill in agent.parts.skills.items()
+        for name, skill in agent.components.skills.items()
     ]
     return {c.name: c for c in BUILT_IN} | {c.name: c for c in skills if all(c.name != own.name for own in BUILT_IN)}
 
@@ -85,80 +85,80 @@ def parse(agent: Agent, line: str) -> tuple[Command, str]:
     return command, argument
 
 
-def _lsp(action: str, *fields: str) -> Callable[[Agent, Front, str], Awaitable[object]]:
-    async def run(agent: Agent, front: Front, argument: str) -> object:
-        if "lsp" not in agent.parts.tools:
+def _lsp(action: str, *fields: str) -> Callable[[Agent, CommandHost, str], Awaitable[object]]:
+    async def run(agent: Agent, host: CommandHost, argument: str) -> object:
+        if "lsp" not in agent.tools:
             raise MmError(wording.NO_SERVERS)
         given, rest = {"action": action}, argument
         for field in fields:  # the last takes all that is left, and so needs no quotes
             word = re.match(r"(?s).*" if field == fields[-1] else r'@?"[^"]*"|\S*', rest)
             if word and word[0]:
                 given[field], rest = word[0].removeprefix("@").strip('"'), rest[word.end() :].lstrip()
-        return await agent.call("lsp", given, front.emit)
+        return await agent.call("lsp", given, host.emit)
 
     return run
 
 
-async def _shell(agent: Agent, front: Front, argument: str) -> None:
-    await agent.call("bash", {"command": argument, "timeout": 3600}, front.emit)
+async def _shell(agent: Agent, host: CommandHost, argument: str) -> None:
+    await agent.call("bash", {"command": argument, "timeout": 3600}, host.emit)
 
 
-async def _use_skill(skill: Skill, agent: Agent, front: Front, argument: str) -> object:
+async def _use_skill(skill: Skill, agent: Agent, host: CommandHost, argument: str) -> object:
     agent.history.notes.append(f"[The skill {skill.name}]\n{skill.instructions}")
-    return await agent.complete(f"Use the skill {skill.name}. {argument}".strip(), on_event=front.emit)
+    return await agent.complete(f"Use the skill {skill.name}. {argument}".strip(), on_event=host.emit)
 
 
-async def _changes(agent: Agent, front: Front, argument: str) -> None:
+async def _changes(agent: Agent, host: CommandHost, argument: str) -> None:
     if not (change := revisions.all_changes(agent)).files:
-        return await front.emit(Notice("this conversation has changed no file"))
-    return await front.show_diff(change)
+        return await host.emit(Notice("this conversation has changed no file"))
+    return await host.show_diff(change)
 
 
-async def _undo(agent: Agent, front: Front, argument: str, *, redo: bool = False) -> None:
+async def _undo(agent: Agent, host: CommandHost, argument: str, *, redo: bool = False) -> None:
     if argument not in ("", "turn"):
         raise MmError(f"usage: /{'redo' if redo else 'undo'} [turn]")
-    await agent.exclusively(revisions.undo(agent, front.emit, whole_turn=bool(argument), redo=redo))
+    await agent.exclusively(revisions.undo(agent, host.emit, whole_turn=bool(argument), redo=redo))
 
 
-async def _rewind(agent: Agent, front: Front, argument: str) -> None:
+async def _rewind(agent: Agent, host: CommandHost, argument: str) -> None:
     if not (prompts := revisions.prompts(agent)):
         raise MmError("there is no prompt to rewind to")
     words = argument.split()
     points = [Option(str(number), wording.one_line(text, 100)) for number, (_, text) in enumerate(prompts, 1)]
-    if not (point := await _pick(front, "Rewind to before which prompt?", points, words[:1])):
+    if not (point := await _pick(host, "Rewind to before which prompt?", points, words[:1])):
         return
     ways = [
         Option("both", "both", "the conversation and the files"),
         Option("conversation", "conversation", "the files stay as they are"),
         Option("files", "files", "the conversation stays as it is"),
     ]
-    if not (way := await _pick(front, "Rewind what?", ways, words[1:])):
+    if not (way := await _pick(host, "Rewind what?", ways, words[1:])):
         return
     place, text = prompts[int(point) - 1]
-    rewinding = revisions.rewind(agent, front.emit, place, conversation=way != "files", files=way != "conversation")
+    rewinding = revisions.rewind(agent, host.emit, place, conversation=way != "files", files=way != "conversation")
     if await agent.exclusively(rewinding) and way != "files":
-        await front.show_conversation(text)
+        await host.show_conversation(text)
 
 
-async def _pick(front: Front, title: str, options: Sequence[Option], typed: Sequence[str]) -> str | None:
+async def _pick(host: CommandHost, title: str, options: Sequence[Option], typed: Sequence[str]) -> str | None:
     """The option that the user named, or else picks."""
     if not (wanted := " ".join(typed).lower()):
-        return await front.choose(title, options)
+        return await host.choose(title, options)
     if value := next((option.value for option in options if option.value.lower() == wanted), None):
         return value
     raise MmError(f"{wanted} is not one of {first_few([option.value for option in options], 12)}")
 
 
-async def _new(agent: Agent, front: Front, argument: str) -> None:
+async def _new(agent: Agent, host: CommandHost, argument: str) -> None:
     await agent.reset()
-    await front.show_conversation()
+    await host.show_conversation()
 
 
-async def _compact(agent: Agent, front: Front, argument: str) -> None:
+async def _compact(agent: Agent, host: CommandHost, argument: str) -> None:
     before = agent.tokens_in_use
     if (compacted := await agent.compact(argument)) is not None:
         done = f"compacted the conversation from about {before:,} to {agent.tokens_in_use:,} tokens"
-        await front.emit(Notice(done if compacted else "there is nothing to compact yet"))
+        await host.emit(Notice(done if compacted else "there is nothing to compact yet"))
 
 
 def conversation_options(agent: Agent) -> list[Option]:
@@ -168,15 +168,15 @@ def conversation_options(agent: Agent) -> list[Option]:
     ]
 
 
-async def _resume(agent: Agent, front: Front, argument: str) -> None:
+async def _resume(agent: Agent, host: CommandHost, argument: str) -> None:
     if not (options := conversation_options(agent)):
         raise MmError("there is no stored conversation for this folder")
-    if chosen := argument or await front.choose("Resume which conversation?", options):
+    if chosen := argument or await host.choose("Resume which conversation?", options):
         known = len(agent.warnings)
         await agent.reset(chosen)
-        await front.show_conversation()
+        await host.show_conversation()
         for warning in agent.warnings[known:]:
-            await front.emit(Notice(warning, "warning"))
+            await host.emit(Notice(warning, "warning"))
 
 
 async def model_options(agent: Agent) -> list[Option]:
@@ -194,8 +194,8 @@ async def model_options(agent: Agent) -> list[Option]:
     return [*options, Option("local", "local", "mm runs a model itself, with llama.cpp")]
 
 
-async def choose_model(agent: Agent, front: Front, argument: str) -> None:
-    if not (words := (argument or await front.choose("Which model?", await model_options(agent)) or "").split()):
+async def choose_model(agent: Agent, host: CommandHost, argument: str) -> None:
+    if not (words := (argument or await host.choose("Which model?", await model_options(agent)) or "").split()):
         return
     fields: list[Any] = words[:3]
     if words[0] not in get_args(ProviderName):
@@ -203,18 +203,18 @@ async def choose_model(agent: Agent, front: Front, argument: str) -> None:
             raise MmError("name its provider too: /model PROVIDER NAME")
         fields = [agent.model.provider, words[0], agent.config.base_url]
     chosen = choice.Choice(*fields)
-    if await _downloaded(agent, front, chosen):
+    if await _downloaded(agent, host, chosen):
         model = await agent.use_model(chosen)
         for warning in await model.inspect():
-            await front.emit(Notice(warning, "warning"))
-        await front.emit(Notice(f"using {model.name or 'the model'} on {model.provider}"))
+            await host.emit(Notice(warning, "warning"))
+        await host.emit(Notice(f"using {model.name or 'the model'} on {model.provider}"))
 
 
-async def _downloaded(agent: Agent, front: Front, chosen: choice.Choice) -> bool:
+async def _downloaded(agent: Agent, host: CommandHost, chosen: choice.Choice) -> bool:
     if not (wanted := download_to_offer(chosen.laid_over(agent.config))):
         return True
     options = [Option("no", "not now"), Option("yes", "download", about_download(wanted))]
-    return await front.choose(f"Download {wanted.name}?", options) == "yes" and await fetch_model(agent, front, wanted)
+    return await host.choose(f"Download {wanted.name}?", options) == "yes" and await fetch_model(agent, host, wanted)
 
 
 def download_to_offer(config: Config) -> Download | None:
@@ -228,7 +228,7 @@ def about_download(wanted: Download) -> str:
     return f"{f'about {wanted.size / 1e9:.1f} GB ' if wanted.size else ''}from Hugging Face, to {wanted.folder}"
 
 
-async def fetch_model(agent: Agent, front: Front, wanted: Download) -> bool:
+async def fetch_model(agent: Agent, host: CommandHost, wanted: Download) -> bool:
     """False if it was cancelled."""
     percent = 0
 
@@ -241,9 +241,9 @@ async def fetch_model(agent: Agent, front: Front, wanted: Download) -> bool:
         try:
             while not fetching.done():
                 if percent > shown:
-                    await front.emit(Notice(f"downloading {wanted.name}: {(shown := percent)}%"))
+                    await host.emit(Notice(f"downloading {wanted.name}: {(shown := percent)}%"))
                 await asyncio.wait([fetching], timeout=0.5)
-            await front.emit(Notice(f"downloaded {fetching.result()}"))
+            await host.emit(Notice(f"downloaded {fetching.result()}"))
             return True
         finally:
             fetching.cancel()
@@ -251,22 +251,22 @@ async def fetch_model(agent: Agent, front: Front, wanted: Download) -> bool:
     return bool(await agent.exclusively(fetch()))
 
 
-async def _permissions(agent: Agent, front: Front, argument: str) -> None:
+async def _permissions(agent: Agent, host: CommandHost, argument: str) -> None:
     options = [Option(mode, mode, text + " (now)" * (mode == agent.mode)) for mode, text in wording.MODES.items()]
-    chosen = await _pick(front, "Permissions", options, argument.split())
+    chosen = await _pick(host, "Permissions", options, argument.split())
     for mode in get_args(Mode):
         if mode == chosen:
             agent.mode = mode
-            await front.emit(Notice(f"permissions: {mode} — {wording.MODES[mode]}"))
+            await host.emit(Notice(f"permissions: {mode} — {wording.MODES[mode]}"))
 
 
-async def _export(agent: Agent, front: Front, argument: str) -> None:
-    path = agent.parts.workspace.project.path_of(argument or f"mm-{agent.history.id}.md")
+async def _export(agent: Agent, host: CommandHost, argument: str) -> None:
+    path = agent.workspace.project.path_of(argument or f"mm-{agent.history.id}.md")
     try:
-        create(agent.cwd / path, without_keys(encodable(as_markdown(agent)), agent.parts.secrets))
+        create(agent.cwd / path, without_keys(encodable(as_markdown(agent)), agent.secrets))
     except OSError as error:
         raise MmError(f"cannot export to {path}: {error.strerror}") from None
-    await front.emit(Notice(f"exported the conversation to {path}"))
+    await host.emit(Notice(f"exported the conversation to {path}"))
 
 
 _SHELL = Command("!", "COMMAND", "Run a command", _shell)
@@ -278,7 +278,7 @@ BUILT_IN = (
     Command("symbols", "QUERY", "Search the project's symbols", _lsp("symbols", "symbol")),
     Command("diag", "[PATH]", "List errors and warnings", _lsp("diagnostics", "path")),
     Command("rename", "OLD NEW [PATH]", "Rename a symbol everywhere", _lsp("rename", "symbol", "new_name", "path")),
-    Command("move", "OLD NEW", "Move a file and mend the imports", _lsp("move", "path", "new_name")),
+    Command("move", "OLD NEW", "Move a file and fix the imports", _lsp("move", "path", "new_name")),
     Command("changes", "", "Show all that this conversation changed", _changes),
     Command("undo", "[turn]", "Undo the last change, or the whole turn", _undo, True),
     Command("redo", "[turn]", "Make an undone change again", partial(_undo, redo=True), True),

@@ -24,15 +24,15 @@ def open_service(settings: Settings, *, force: bool = False, for_a_person: bool)
         return Decision(for_a_person or not question.caution, reason=question.caution, overrule=force)
 
     agent.ask, agent.reviews = consent, True
-    agent.parts.runner.checks.patience = None  # there may be no later result to bring a slow verdict
+    agent.components.runner.checks.patience = None  # there may be no later result to bring a slow verdict
     return agent
 
 
 async def ask_service(agent: Agent, fields: dict[str, Any], *, for_a_person: bool) -> ToolResult:
-    if "lsp" not in agent.parts.tools:
+    if "lsp" not in agent.tools:
         return failure(NO_SERVERS)
     if not for_a_person and isinstance(path := fields.get("path"), str) and "\0" not in path:
-        ruling = agent.parts.permissions.on_read(agent.parts.workspace.project.path_of(path))
+        ruling = agent.permissions.on_read(agent.workspace.project.path_of(path))
         if ruling.outcome != "run":
             return failure(ruling.reason)
     return await agent.call("lsp", fields | {"apply": fields.get("apply") or False}, _log_notices)

@@ -17,7 +17,7 @@ def replay(agent: Agent) -> Iterator[events.Event]:
     waiting: dict[str, ToolCall] = {}
 
     def call(call: ToolCall, result: ToolResult) -> Iterator[events.Event]:
-        yield agent.parts.runner.read(call).announcement
+        yield agent.components.runner.read(call).announcement
         if isinstance(result.data, Changed):
             yield events.CallProposed(call.id, result.data.change)
         yield events.CallEnded(call.id, result)

@@ -4,7 +4,7 @@ import asyncio
 import os
 from copy import replace
 
-from mm_tui.agent.changing import Audience
+from mm_tui.agent.changing import Frontend
 from mm_tui.agent.history import Made
 from mm_tui.agent.jobs import NOT_RUN
 from mm_tui.agent.permissions import Question
@@ -51,13 +51,13 @@ async def rewind(agent: Agent, emit: Emit, place: int, *, conversation: bool, fi
             return False
     if conversation:
         history.add(Rewound(place))
-        agent.parts.context.seen.clear()
+        agent.components.context.seen.clear()
     return True
 
 
 async def _revert(agent: Agent, emit: Emit, steps: list[Made], turns: set[int], redo: bool) -> ToolResult:
     history, name = agent.history, "redo" if redo else "undo"
-    change = await reversal(agent.parts.workspace, [step.change for step in steps], redo=redo)
+    change = await reversal(agent.workspace, [step.change for step in steps], redo=redo)
     call, title = ToolCall(f"own-{os.urandom(4).hex()}", name, "{}"), change.title.removeprefix(f"{name} ")
     warnings = (COMMANDS_STAY,) if turns & history.turns_with_commands and not redo else ()
 
@@ -75,8 +75,8 @@ async def _revert(agent: Agent, emit: Emit, steps: list[Made], turns: set[int], 
         question = Question(call, name, "edit", title, remarks=warnings)
         proposal = Proposal(change, "; ".join([f"{'redid' if redo else 'undid'} {title}", *warnings]))
         proposal = proposal if redo else replace(proposal, undoes=tuple(step.change for step in steps))
-        audience = Audience(emit, agent.ask, agent.reviews, own=True)
-        result = await agent.parts.runner.changer.carry_out(proposal, question, audience, record)
+        frontend = Frontend(emit, agent.ask, agent.reviews, own=True)
+        result = await agent.components.runner.changer.carry_out(proposal, question, frontend, record)
         if not change.changed:
             record(result)
     except StaleChange as error:
@@ -90,7 +90,7 @@ async def _revert(agent: Agent, emit: Emit, steps: list[Made], turns: set[int], 
 
 async def undo_last_in_project(agent: Agent, *, apply: bool) -> ToolResult:
     """Whichever conversation or front end made that change."""
-    workspace = agent.parts.workspace
+    workspace = agent.workspace
     if not (last := await asyncio.to_thread(workspace.undo_log.last)):
         raise MmError("there is nothing to undo in this project")
     change = await reversal(workspace, [last])
@@ -99,5 +99,5 @@ async def undo_last_in_project(agent: Agent, *, apply: bool) -> ToolResult:
     summary = f"{'undid' if apply else 'would undo'} {last.title}: " + "\n".join(tally(change))
     proposal = Proposal(change, summary, preview_only=not apply, undoes=(last,))
     question = Question(ToolCall("", "undo", "{}"), "undo", "edit", last.title)
-    audience = Audience(ignore, agent.ask, agent.reviews, own=True)
-    return await agent.parts.runner.changer.carry_out(proposal, question, audience, lambda result: None)
+    frontend = Frontend(ignore, agent.ask, agent.reviews, own=True)
+    return await agent.components.runner.changer.carry_out(proposal, question, frontend, lambda result: None)

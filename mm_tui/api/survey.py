@@ -3,9 +3,10 @@
 import asyncio
 from dataclasses import dataclass
 
-from mm_tui.lsp.catalogue import Entry, extension
-from mm_tui.lsp.pool import Pool
+from mm_tui.lsp.client.catalogue import Entry
+from mm_tui.lsp.client.pool import Pool
 from mm_tui.values.errors import ServerError
+from mm_tui.values.paths import extension
 
 
 @dataclass(frozen=True)

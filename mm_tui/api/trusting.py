@@ -34,7 +34,7 @@ def about_agent_file(settings: Settings) -> TrustQuestion | None:
 
 def about_servers(agent: Agent) -> TrustQuestion | None:
     """Once a language server has been held back. A yes would cover an agent file too, so that is asked about first."""
-    pool = agent.parts.pool
+    pool = agent.servers
     held_back = [s for s in pool.servers if s.entry.trust_helps or isinstance(s.failure, NeedsTrust)]
     if pool.trusted or not held_back or agent.settings.ignored_file:
         return None

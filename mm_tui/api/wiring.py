@@ -12,17 +12,18 @@ from mm_tui.agent.hooks import Hooks
 from mm_tui.agent.permissions import Permissions
 from mm_tui.agent.prompt import system_prompt
 from mm_tui.agent.skills import find_skills
-from mm_tui.config.folders import cache_folder, project_state_folder
+from mm_tui.config.folders import cache_folder, project_state_folder, state_folder
 from mm_tui.config.loading import Settings
 from mm_tui.config.schema import Config
-from mm_tui.lsp.pool import Pool
+from mm_tui.lsp.client.pool import Pool
 from mm_tui.providers.models import key_variables
-from mm_tui.system.processes import Children
+from mm_tui.system import log
+from mm_tui.system.processes import ProcessManager
 from mm_tui.system.sandbox.sandbox import Sandbox
 from mm_tui.tools.base import Context, Tool
 from mm_tui.tools.bash import Bash
 from mm_tui.tools.edit_file import EditFile
-from mm_tui.tools.lsp import Lsp
+from mm_tui.tools.lsp.tool import Lsp
 from mm_tui.tools.other_agent import Delegate, OtherAgent
 from mm_tui.tools.read_file import ReadFile
 from mm_tui.tools.read_skill import ReadSkill
@@ -33,16 +34,16 @@ from mm_tui.values.words import nearest, without_keys
 from mm_tui.workspace.contents import ContentStore
 from mm_tui.workspace.workspace import Workspace
 lazy from mm_tui.tools.function import FunctionTool
-lazy from mm_tui.tools.mcp import McpServers
+lazy from mm_tui.tools.mcp.servers import McpServers
 
 
-class Parts:
+class Components:
     """An agent that another one started shares the `caller`'s files and language servers."""
 
     def __init__(
         self,
         settings: Settings,
-        caller: Parts | None,
+        caller: Components | None,
         hook_basics: Callable[[], dict[str, object]],
         delegate: Delegate | None,
         functions: Iterable[Callable[..., object]] = (),
@@ -60,7 +61,7 @@ class Parts:
         self.context.may_read, self.context.denied = self.permissions.may_read, self.permissions.is_denied
         self.permissions.sets_up_a_server = self.pool.is_set_up_by
         if not caller:
-            self.pool.may_read = self.permissions.may_read
+            self.pool.may_read, self.pool.is_denied = self.permissions.may_read, self.permissions.is_denied
         self.skills = find_skills(settings.project, config.skills_dir, self.warnings)
         self.permissions.skill_folders = tuple(f"{skill.folder}/" for skill in self.skills.values())
 
@@ -79,9 +80,10 @@ class Parts:
     def _new_context(self, settings: Settings) -> Context:
         config = settings.config
         variables = key_variables(config) | settings.key_variables
-        children = Children(variables - set(config.pass_env))
+        processes = ProcessManager(variables - set(config.pass_env))
         keys = [key for name in sorted(variables) if (key := os.environ.get(name))]
-        workspace = open_workspace(settings.project, children, config, keys)
+        log.start(state_folder(), keys, traces_lsp=config.trace.lsp)
+        workspace = open_workspace(settings.project, processes, config, keys)
         pool = Pool(workspace, config.lsp, trusted=settings.trusted or config.permissions == "allow")
         self.warnings += workspace.journal.recover(may_write=config.permissions != "readonly") + pool.warnings
         return Context(workspace, pool, keys=keys)
@@ -139,15 +141,15 @@ class Parts:
                 await self.pool.close()
         finally:
             if self._owns_workspace:
-                self.workspace.children.close()
+                self.workspace.processes.close()
 
 
-def open_workspace(project: Path, children: Children, config: Config, keys: Sequence[str] = ()) -> Workspace:
+def open_workspace(project: Path, processes: ProcessManager, config: Config, keys: Sequence[str] = ()) -> Workspace:
     enabled, read, variables = config.sandbox.enabled, config.sandbox.read, config.sandbox.env
-    sandbox = Sandbox(project, children, cache_folder() / "sandbox", enabled=enabled, read=read, variables=variables)
+    sandbox = Sandbox(project, processes, cache_folder() / "sandbox", enabled=enabled, read=read, variables=variables)
     state = project_state_folder(project)
     contents = ContentStore(state / "contents", keys, lasting=config.sessions.enabled)
-    return Workspace(project, state, children, sandbox, contents)
+    return Workspace(project, state, processes, sandbox, contents)
 
 
 def _shared_with(caller: Context) -> Context:

@@ -33,7 +33,7 @@ _ICONS = frozendict(
 
 def warning_lines(agent: Agent) -> list[str]:
     lines = [f"[warning: {warning}]" for warning in agent.warnings]
-    return lines if "lsp" in agent.parts.tools else [*lines, NO_SERVERS]
+    return lines if "lsp" in agent.tools else [*lines, NO_SERVERS]
 
 
 def banner(agent: Agent) -> str:
@@ -43,8 +43,8 @@ def banner(agent: Agent) -> str:
         "provider": model.provider if model else "none",
         "model": (model.name or "unknown") if model else "none",
         "ctx": (model and model.context_window) or "unknown",
-        "tools": ", ".join(agent.parts.tools),
-        "skills": len(agent.parts.skills),
+        "tools": ", ".join(agent.tools),
+        "skills": len(agent.components.skills),
     }
     if agent.config.trace.enabled:
         fields["trace"] = str(trace_folder(agent.cwd))

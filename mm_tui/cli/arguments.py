@@ -3,11 +3,12 @@
 import argparse
 from collections.abc import Sequence
 
-SUBCOMMANDS = ("lsp", "undo", "mcp", "init", "doctor", "trust")
+SUBCOMMANDS = ("lsp", "check", "undo", "mcp", "init", "doctor", "trust")
 _ONE_DASH = ("-acp", "-config", "-tui")
 _EPILOG = """\
 commands:
   mm lsp ACTION ...   ask the language server, with no model (see mm lsp --help)
+  mm check [REF]      list the errors that the working tree has added since a git revision
   mm undo             show how the last change in this project would be undone; --apply does it
   mm mcp              offer the lsp tool to other agents, over MCP on stdio
   mm init             write an agent.yaml for this folder
@@ -85,7 +86,12 @@ def lsp_parser() -> argparse.ArgumentParser:
 def simple_parser(name: str) -> argparse.ArgumentParser:
     description = next(line for line in _EPILOG.splitlines() if line.startswith(f"  mm {name} "))[22:]
     parser = argparse.ArgumentParser(prog=f"mm {name}", description=description, allow_abbrev=False)
-    parser.add_argument("dir", nargs="?", default=".", metavar="DIR", help="the project's folder")
+    if name == "check":
+        parser.add_argument("revision", nargs="?", default="HEAD", metavar="REF", help="HEAD by default")
+        parser.add_argument("--json", action="store_true", help="print the answer as data")
+        parser.set_defaults(dir=".")
+    else:
+        parser.add_argument("dir", nargs="?", default=".", metavar="DIR", help="the project's folder")
     if name == "undo":
         _change_options(parser)
     return _shared_options(parser)

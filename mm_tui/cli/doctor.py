@@ -1,4 +1,4 @@
-"""`mm doctor`: tries each part for real, and says how to mend what fails."""
+"""`mm doctor`: tries each part for real, and says how to fix what fails."""
 
 import asyncio
 from collections.abc import AsyncIterator, Callable
@@ -11,7 +11,7 @@ from mm_tui.api.survey import survey
 from mm_tui.config.loading import Settings
 from mm_tui.config.schema import Sessions
 from mm_tui.providers.base import Request
-from mm_tui.values.errors import MmError, NoSandbox
+from mm_tui.values.errors import MmError
 from mm_tui.values.events import ignore
 from mm_tui.values.messages import ToolSpec, UserMessage
 from mm_tui.values.words import count, printable, shorten
@@ -40,7 +40,7 @@ async def run(load: Callable[[], Settings]) -> int:
 async def _agent_file(agent: Agent) -> AsyncIterator[Finding]:
     yield "ok", f"agent file: {', '.join(map(str, agent.settings.files)) or 'none, so the defaults hold'}"
     for warning in agent.warnings:
-        yield "failed" if warning in agent.parts.pool.warnings else "warning", warning
+        yield "failed" if warning in agent.servers.warnings else "warning", warning
 
 
 async def _model(agent: Agent) -> AsyncIterator[Finding]:
@@ -61,19 +61,18 @@ async def _model(agent: Agent) -> AsyncIterator[Finding]:
 
 
 async def _sandbox(agent: Agent) -> AsyncIterator[Finding]:
-    sandbox = agent.parts.workspace.sandbox
+    sandbox = agent.workspace.sandbox
     if problem := await asyncio.to_thread(lambda: sandbox.problem):
         yield "warning", f"sandbox: none, so most language servers need mm trust: {problem}"
         return
-    try:
-        await asyncio.to_thread(lambda: sandbox.view().close())
+    if problem := await asyncio.to_thread(sandbox.why_no_view):
+        yield "warning", f"sandbox: language servers run confined, but build tools need mm trust: {problem}"
+    else:
         yield "ok", "sandbox: language servers run confined, and build tools in a copy-on-write view"
-    except NoSandbox as error:
-        yield "warning", f"sandbox: language servers run confined, but build tools need mm trust: {error}"
 
 
 async def _language_servers(agent: Agent) -> AsyncIterator[Finding]:
-    found = await survey(agent.parts.pool)
+    found = await survey(agent.servers)
     for entry, path in found.served:
         result = await agent.call("lsp", {"action": "symbols", "path": path})
         if result.status != "done":
@@ -84,14 +83,14 @@ async def _language_servers(agent: Agent) -> AsyncIterator[Finding]:
             yield "ok", f"lsp {entry.name}: outlined {path}"
     for gap in found.gaps:
         yield "warning", gap
-    declared = {entry.name for entry in agent.parts.pool.entries.values() if entry.declared}
+    declared = {entry.name for entry in agent.servers.entries.values() if entry.declared}
     for name in sorted(declared - {entry.name for entry, _ in found.served}):
         yield "warning", f"lsp {name}: not tried, since this project has no file for it"
 
 
 async def _mcp_servers(agent: Agent) -> AsyncIterator[Finding]:
-    known = len(agent.parts.tools)
-    for warning in await agent.parts.add_mcp_tools():
+    known = len(agent.tools)
+    for warning in await agent.load_mcp_tools():
         yield "failed", warning
-    if added := len(agent.parts.tools) - known:
+    if added := len(agent.tools) - known:
         yield "ok", f"MCP: {count(added, 'tool')}"

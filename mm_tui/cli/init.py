@@ -10,8 +10,8 @@ from mm_tui.api.wiring import open_workspace
 from mm_tui.config import trust
 from mm_tui.config.folders import AGENT_FILE
 from mm_tui.config.schema import Config, LspConfig
-from mm_tui.lsp.pool import Pool
-from mm_tui.system.processes import Children
+from mm_tui.lsp.client.pool import Pool
+from mm_tui.system.processes import ProcessManager
 from mm_tui.values.errors import MmError, UsageError
 from mm_tui.values.words import printable
 from mm_tui.workspace.text import create
@@ -53,7 +53,7 @@ async def run(folder: Path, overrides: dict[str, str]) -> int:
         raise MmError(f"{AGENT_FILE} exists already, and is left as it is")
 
     chosen, others = await _models(overrides)
-    workspace = open_workspace(project, Children(), Config())
+    workspace = open_workspace(project, ProcessManager(), Config())
     found = await survey(Pool(workspace, LspConfig(), trusted=trust.folder_is_trusted(project)))
     text = _TEMPLATE.format(
         model=_model_lines(chosen, others),

@@ -8,11 +8,9 @@ from mm_tui.api.agent import Agent
 from mm_tui.api.lsp_service import ask_service, open_service
 from mm_tui.cli.output import print_result, print_warnings
 from mm_tui.config.loading import Settings
-from mm_tui.tools.lsp import LspAction, LspArguments, action_named
+from mm_tui.tools.lsp.arguments import LspAction, LspArguments, action_named
 from mm_tui.values.errors import UsageError
-from mm_tui.values.messages import ToolCall
 from mm_tui.values.results import Problems
-from mm_tui.values.serializing import to_json
 from mm_tui.values.words import did_you_mean
 
 
@@ -20,8 +18,8 @@ async def run(settings: Settings, arguments: Namespace) -> int:
     async with open_service(settings, force=arguments.force, for_a_person=True) as agent:
         print_warnings(agent)
         fields = _fields(agent, arguments)
-        if "lsp" in agent.parts.tools:
-            job = agent.parts.runner.read(ToolCall("", "lsp", to_json(fields).decode()))
+        if "lsp" in agent.tools:
+            job = agent.read_call("lsp", fields)
             if job.result:
                 raise UsageError(
                     job.result.text.removeprefix("error: ").partition(". Use {")[0] + "; see mm lsp --help"
@@ -38,7 +36,7 @@ def _lack_in(call: LspArguments) -> str | None:
     if call.action in ("move", "code_actions", "symbols"):
         lack = None if call.path or (call.symbol and call.action != "move") else "a path"
     else:
-        is_pointed = call.symbol or (call.path and call.line and call.column) or call.action == "diagnostics"
+        is_pointed = call.symbol or (call.path and call.line and call.column) or call.action in ("diagnostics", "check")
         lack = None if is_pointed else "a symbol, or a place as PATH:LINE:COLUMN"
     return lack or ("the new name" if call.action in ("rename", "move") and not call.new_name else None)
 
@@ -57,7 +55,7 @@ def _fields(agent: Agent, arguments: Namespace) -> dict[str, Any]:
         name = re.sub(r"(:\d+){1,2}$", "", word)
         if len(words) > len(slots) and not any(_exists(agent, other) for other in words):
             return True
-        return "/" in name or agent.parts.pool.knows(name) or _exists(agent, name, folder_too=len(words) > len(slots))
+        return "/" in name or agent.servers.knows(name) or _exists(agent, name, folder_too=len(words) > len(slots))
 
     if action != "move" and "path" not in given and (path := next(filter(is_path, words), None)):
         given["path"] = words.pop(words.index(path))

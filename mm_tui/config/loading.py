@@ -54,8 +54,9 @@ def load(project: Path, named_file: Path | None = None, overrides: dict[str, Any
         contents |= read_family(file, project, warnings)
         data = _laid_over(data, contents[file])
     data = _laid_over(data, overrides or {})
-    if os.environ.get("AGENT_TRACE", "").lower() in ("true", "1", "yes"):
-        data["trace"] = {"enabled": True}
+    for variable, key in (("AGENT_TRACE", "enabled"), ("MM_TRACE_LSP", "lsp")):
+        if os.environ.get(variable, "").lower() in ("true", "1", "yes"):
+            data["trace"] = data.get("trace", {}) | {key: True}
     trusted = trust.folder_is_trusted(project)
     return Settings(project, _as_config(data), files, trusted, ignored, tuple(dict.fromkeys(warnings)), contents)
 

@@ -25,7 +25,7 @@ _SUBJECTS: frozendict[str, Subject] = frozendict(
 
 
 def parse_rule(rule: str) -> tuple[Subject, str]:
-    """What it is about, and its pattern. Raises `ValueError` with the mend."""
+    """What it is about, and its pattern. Raises `ValueError` with the remedy."""
     if not (parts := _RULE.fullmatch(rule)):
         raise ValueError(f'{rule!r} is not a rule; write tool or tool(pattern) in quotes, as in "bash(git status*)"')
     tool, pattern = parts[1].lower(), (parts[2] or "").strip()
@@ -38,8 +38,8 @@ def parse_rule(rule: str) -> tuple[Subject, str]:
     if tool != "bash":
         pattern = re.sub(r"""\A(["'])(.+)\1\Z""", r"\2", pattern)
         if re.search(_MATCHES_NOTHING, pattern) or ("[" in pattern and not _has_sound_ranges(pattern)):
-            mend = f"write one path pattern a rule, with / between folders, as in {tool}(secrets/**)"
-            raise ValueError(f"{rule!r} would match no file; {mend}")
+            remedy = f"write one path pattern a rule, with / between folders, as in {tool}(secrets/**)"
+            raise ValueError(f"{rule!r} would match no file; {remedy}")
     return _SUBJECTS[tool], pattern
 
 

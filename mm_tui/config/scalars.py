@@ -1,4 +1,4 @@
-"""Reads one value of an agent file as the schema wants it. A mistake is a `ValueError` that holds the mend."""
+"""Reads one value of an agent file as the schema wants it. A mistake is a `ValueError` that holds the remedy."""
 
 import os
 import re

@@ -99,6 +99,7 @@ class Sessions(_Section, frozen=True):
 
 class Trace(_Section, frozen=True):
     enabled: bool = False
+    lsp: bool = False
 
 
 class AcpIdentity(_Section, frozen=True):

@@ -12,7 +12,7 @@ MAX_BYTES = 1_000_000
 MAX_DEPTH = 50
 _TOO_DEEP = f"nested deeper than the limit of {MAX_DEPTH} levels"
 # By what the lines around the mistake hold.
-_MENDS = frozendict(
+_REMEDIES = frozendict(
     {
         r"^ *\t": "indent with spaces, not tabs",
         "\xa0": "replace the no-break spaces, which come with text from the web",
@@ -73,5 +73,5 @@ def _explained(error: yaml.MarkedYAMLError, content: bytes) -> str:
     if "nesting depth" in str(error.problem):
         return f"{line + 1}: {_TOO_DEEP}"
     nearby = b"\n".join(content.splitlines()[max(0, line - 1) : line + 1]).decode(errors="replace")[-1000:]
-    mend = next(mend for sign, mend in _MENDS.items() if re.search(sign, nearby, re.MULTILINE))
-    return f"{line + 1}: not valid YAML ({error.problem}); {mend}"
+    remedy = next(remedy for sign, remedy in _REMEDIES.items() if re.search(sign, nearby, re.MULTILINE))
+    return f"{line + 1}: not valid YAML ({error.problem}); {remedy}"

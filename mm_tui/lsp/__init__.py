@@ -1,1 +1,1 @@
-"""Language servers: keeping them true to the disk, asking them, and checking their answers."""
+"""Language servers."""

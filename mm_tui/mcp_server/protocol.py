@@ -24,7 +24,8 @@ _DESCRIPTION = """\
 Ask the language server about code ({extensions}). Surer than a text search: it follows imports, scopes and types.
 Point at a symbol by name (greet, Circle.area); path and line are needed only to choose among several.
 symbols: a file's outline (path) or a search of the project (symbol). diagnostics: a file, a folder or the project.
-rename: symbol to new_name. move: path to new_name, mending imports. code_actions: path and line, then pick a number.
+rename: symbol to new_name. move: path to new_name, fixing imports. code_actions: path and line, then pick a number.
+check: the errors that the working tree has added since a git revision (symbol; HEAD by default).
 A change is only previewed unless apply is true. Lines with "partial:" or "not checked:" say what is in doubt."""
 
 
@@ -52,12 +53,12 @@ def _server(agent: Agent) -> Server[Any]:
     async def list_tools(context: object, params: types.PaginatedRequestParams | None) -> types.ListToolsResult:
         if params and params.cursor:
             raise MCPError(INVALID_PARAMS, "this cursor is not mm's, whose list comes whole")
-        if not (tool := agent.parts.tools.get("lsp")):
+        if not (tool := agent.tools.get("lsp")):
             return types.ListToolsResult(tools=[])
-        description = _DESCRIPTION.format(extensions=" ".join(agent.parts.pool.entries))
-        return types.ListToolsResult(
-            tools=[types.Tool(name=tool.name, description=description, input_schema=tool.parameters())]
-        )
+        description = _DESCRIPTION.format(extensions=" ".join(agent.servers.entries))
+        schema = tool.parameters()
+        schema["properties"]["action"]["enum"].append("check")
+        return types.ListToolsResult(tools=[types.Tool(name=tool.name, description=description, input_schema=schema)])
 
     async def call_tool(
         context: ServerRequestContext[Any], params: types.CallToolRequestParams
@@ -70,7 +71,7 @@ def _server(agent: Agent) -> Server[Any]:
             for number in itertools.count(1):  # a client that hears of progress waits longer for the index
                 if (await asyncio.wait([call], timeout=_PROGRESS_SECONDS))[0]:
                     break
-                states = (f"{it.name} {it.state} {it.detail}".strip() for it in agent.parts.pool.statuses)
+                states = (f"{it.name} {it.state} {it.detail}".strip() for it in agent.servers.statuses)
                 await context.session.report_progress(number, message=", ".join(states) or None)
         finally:
             if call.cancel():

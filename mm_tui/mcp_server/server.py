@@ -15,7 +15,7 @@ lazy from mm_tui.mcp_server.protocol import speak
 async def serve(settings: Settings) -> int:
     stdio = Stdio("mcp")
     async with open_service(settings, for_a_person=False) as agent:
-        for warning in [*agent.warnings, *([] if "lsp" in agent.parts.tools else [NO_SERVERS])]:
+        for warning in [*agent.warnings, *([] if "lsp" in agent.tools else [NO_SERVERS])]:
             log(f"[warning: {warning}]")
         # The SDK takes as long to load as a language server takes to boot, so they do that side by side.
         agent.prewarm()

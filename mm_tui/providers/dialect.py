@@ -9,11 +9,11 @@ from typing import Any
 from msgspec.structs import replace
 
 from mm_tui.providers.base import Request
-from mm_tui.providers.encoder import Encoder
 from mm_tui.providers.failures import Failure
 from mm_tui.providers.presets import Preset
-from mm_tui.providers.wire import Wire
-from mm_tui.providers.wire_json import Json
+from mm_tui.providers.wire.encoder import Encoder
+from mm_tui.providers.wire.fields import Json
+from mm_tui.providers.wire.protocol import Wire
 from mm_tui.values.messages import Image, Reply, UserMessage
 
 NO_TOOLS = "the server takes no tools for this model, so they are described in the prompt, which works less well"
@@ -42,7 +42,7 @@ _STALE_REASONING = r"signature|bound to a different conversation|encrypted.conte
 class Dialect:
     def __init__(self, provider: str, preset: Preset, model: str, sampling: Json) -> None:
         self.origin = f"{provider}/{model}"
-        self.wire: Wire = import_module(f"mm_tui.providers.{preset.protocol}")
+        self.wire: Wire = import_module(f"mm_tui.providers.wire.{preset.protocol}")
         self._model, self._sampling = model, sampling
         extras = dict(preset.extras)
         for family, more in preset.extras_by_family.items():
@@ -74,7 +74,7 @@ class Dialect:
             return "the server refuses an image, so those of tools and those of earlier prompts are left out"
         if failure.status == 200:
             return None
-        if re.search(_STALE_REASONING, failure.body, re.IGNORECASE) and self._leave_out(self._own_keepsakes(request)):
+        if re.search(_STALE_REASONING, failure.body, re.IGNORECASE) and self._leave_out(self._own_states(request)):
             return "the server no longer accepts the model's earlier reasoning, so it is left out"
         for name in self.preset.extras:
             if name not in self._sampling and re.search(rf"\b{name}\b", failure.body):
@@ -82,10 +82,10 @@ class Dialect:
                 return f"the server refuses the optional field {name}, so it is left out"
         return None
 
-    def _own_keepsakes(self, request: Request) -> list[Json]:
+    def _own_states(self, request: Request) -> list[Json]:
         """A signature may cover all that came before it, which a compaction or a change of tools then breaks."""
-        keepsakes = [m.keepsake for m in request.messages if isinstance(m, Reply) and m.keepsake]
-        return [keepsake for keepsake in keepsakes if keepsake.get("origin") == self.origin]
+        states = [m.provider_state for m in request.messages if isinstance(m, Reply) and m.provider_state]
+        return [provider_state for provider_state in states if provider_state.get("origin") == self.origin]
 
     def _leave_out(self, parts: Sequence[Json | Image]) -> bool:
         """Whether any of them was still being sent."""
@@ -96,6 +96,6 @@ class Dialect:
 
 
 def _earlier_images(request: Request) -> list[Image]:
-    """One that this server refuses would fail every later request. The user can mend only that of the last prompt."""
+    """One that this server refuses would fail every later request. The user can fix only that of the last prompt."""
     earlier = request.messages[:-1] if isinstance(request.messages[-1], UserMessage) else request.messages
     return [*message.images for message in earlier if not isinstance(message, Reply)]

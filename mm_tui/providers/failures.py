@@ -1,4 +1,4 @@
-"""Reads what went wrong with a request: the cause, the mend, and whether to try again."""
+"""Reads what went wrong with a request: the cause, the remedy, and whether to try again."""
 
 import re
 import time
@@ -7,7 +7,7 @@ from contextlib import suppress
 lazy from email.utils import parsedate_to_datetime
 
 from mm_tui.providers.endpoint import Endpoint
-from mm_tui.providers.wire_json import dig, parsed
+from mm_tui.providers.wire.fields import dig, parsed
 from mm_tui.values.errors import ContextOverflow, ModelError
 from mm_tui.values.words import printable, shorten
 
@@ -30,8 +30,8 @@ _LASTING = r"invalid_|_policy|permission_|not_found|image|_mismatch"
 
 
 class Failure(ModelError):
-    def __init__(self, cause: str, mend: str, waits: tuple[float, ...] = (), *, status: int = 0, body: str = ""):
-        super().__init__(f"{cause} — {mend}")
+    def __init__(self, cause: str, remedy: str, waits: tuple[float, ...] = (), *, status: int = 0, body: str = ""):
+        super().__init__(f"{cause} — {remedy}")
         self.cause = cause
         self.waits = waits
         """The seconds before each further try."""
@@ -83,26 +83,26 @@ def refused(endpoint: Endpoint, status: int, body: str, headers: Mapping[str, st
         return overflow(endpoint, cause)
     waits: tuple[float, ...] = ()
     if status == 402 or re.search(_BILLING, body, re.IGNORECASE):
-        mend = "add credit to the account"
+        remedy = "add credit to the account"
     elif status in (401, 403) or re.search(_BAD_KEY, body):
         variable = endpoint.key_variable
-        mend = f"check the key in {variable}" if variable else "name the key's variable with apiKeyEnv"
+        remedy = f"check the key in {variable}" if variable else "name the key's variable with apiKeyEnv"
     elif status == 404:
-        mend = endpoint.preset.how_to_find
+        remedy = endpoint.preset.how_to_find
     elif 300 <= status < 400:
-        mend = f"set baseUrl to the address that it points to, {excerpt(endpoint, headers.get('location', ''))}"
+        remedy = f"set baseUrl to the address that it points to, {excerpt(endpoint, headers.get('location', ''))}"
     elif is_lasting:
-        mend = "the same request would fail again, so change the prompt or the model"
+        remedy = "the same request would fail again, so change the prompt or the model"
     elif status in (200, 408, 409, 429) or status >= 500:
         waits = _WHILE_LOADING if "Loading model" in body else BACK_OFF
-        mend = "try again later"
+        remedy = "try again later"
         if (asked := _asked_wait(headers, body)) is not None:
-            waits, mend = (asked,) * len(waits), f"try again in {asked:.0f} s" if asked >= 1 else mend
+            waits, remedy = (asked,) * len(waits), f"try again in {asked:.0f} s" if asked >= 1 else remedy
         if waits[0] > _LONGEST_WAIT or headers.get("x-should-retry") == "false":
             waits = ()
     else:
-        mend = "check model and sampling in the agent file; AGENT_TRACE=true records the request"
-    return Failure(cause, mend, waits, status=status, body=body)
+        remedy = "check model and sampling in the agent file; AGENT_TRACE=true records the request"
+    return Failure(cause, remedy, waits, status=status, body=body)
 
 
 def overflow(endpoint: Endpoint, cause: str) -> ContextOverflow:

@@ -5,21 +5,21 @@ from pathlib import Path
 from mm_tui.config.schema import Config
 from mm_tui.providers.base import Model
 from mm_tui.providers.endpoint import configured_endpoint, key_variables
-from mm_tui.providers.served import ServedModel
+from mm_tui.providers.http_model import HttpModel
 from mm_tui.providers.trace import Tracer
-from mm_tui.system.processes import Children
-lazy from mm_tui.providers.local import LocalModel
+from mm_tui.system.processes import ProcessManager
+lazy from mm_tui.providers.local.model import LocalModel
 
 __all__ = ["key_variables", "open_model"]
 
 
-def open_model(config: Config, project: Path, children: Children) -> Model | None:
+def open_model(config: Config, project: Path, processes: ProcessManager) -> Model | None:
     """None if the agent file chooses no model server. Raises `UsageError` if its choice cannot work."""
     if not (config.provider or config.base_url):
         return None
     tracer = None
     if config.trace.enabled:  # the children's are also those of agent files that were overruled
-        tracer = Tracer(project, key_variables(config) | children.hidden_variables | set(config.pass_env))
+        tracer = Tracer(project, key_variables(config) | processes.hidden_variables | set(config.pass_env))
     if config.provider == "local":
-        return LocalModel(config, project, children, tracer)
-    return ServedModel(configured_endpoint(config), config, tracer)
+        return LocalModel(config, project, processes, tracer)
+    return HttpModel(configured_endpoint(config), config, tracer)

@@ -9,7 +9,7 @@ from msgspec import Struct
 from mm_tui.config.scalars import MAX_NUMBER
 from mm_tui.providers.endpoint import Endpoint
 from mm_tui.providers.failures import Failure
-from mm_tui.providers.wire_json import dig
+from mm_tui.providers.wire.fields import dig
 from mm_tui.values.words import printable
 lazy from mm_tui.providers.transport import Transport
 

@@ -52,8 +52,8 @@ class Tracer:
             _write(self._project, f"{name}.json", text)
         except OSError as error:
             self._failed = True
-            mend = "it must be a folder that you can write to, reached through no link"
-            await emit(Notice(f"no trace in {trace_folder(self._project)}: {error.strerror} — {mend}", "warning"))
+            remedy = "it must be a folder that you can write to, reached through no link"
+            await emit(Notice(f"no trace in {trace_folder(self._project)}: {error.strerror} — {remedy}", "warning"))
 
 
 def _write(project: Path, name: str, text: str) -> None:

@@ -11,7 +11,7 @@ from typing import Any, BinaryIO
 
 from mm_tui.providers import failures
 from mm_tui.providers.endpoint import Endpoint
-from mm_tui.providers.gathering import Gatherer
+from mm_tui.providers.wire.gathering import Gatherer
 from mm_tui.values.version import VERSION
 
 # httpx imports its command line, and click and rich with it, unless that import fails. It takes 30 ms.

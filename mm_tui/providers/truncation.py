@@ -3,7 +3,7 @@
 import re
 
 from mm_tui.providers.base import Request
-from mm_tui.providers.encoder import continues, snapshot
+from mm_tui.providers.wire.encoder import continues, snapshot
 from mm_tui.values.messages import Message, ToolMessage, UserMessage
 
 _SMALLEST_WINDOW = 2048

@@ -1,10 +1,13 @@
 """Locks between processes, which the system lets go of however a process ends."""
 
+import asyncio
 import fcntl
 import os
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import AsyncIterator, Iterator
+from contextlib import ExitStack, asynccontextmanager, contextmanager
 from pathlib import Path
+
+_POLL_SECONDS = 0.05
 
 
 @contextmanager
@@ -16,3 +19,16 @@ def locked(file: Path, flags: int = os.O_RDONLY, *, waits: bool = True) -> Itera
         yield
     finally:
         os.close(descriptor)
+
+
+@asynccontextmanager
+async def taking_turns(folder: Path) -> AsyncIterator[None]:
+    """Waits for the lock without holding up the event loop, and so that a cancel ends the wait."""
+    with ExitStack() as lock:
+        while True:
+            try:
+                lock.enter_context(locked(folder, waits=False))
+                break
+            except BlockingIOError:
+                await asyncio.sleep(_POLL_SECONDS)
+        yield

@@ -38,7 +38,7 @@ def _kill_session(leader: int) -> None:
     descendants.signal_all({leader}, signal.SIGKILL)
 
 
-class Children:
+class ProcessManager:
     """Starts each child in a session of its own, with an environment that holds no model key."""
 
     def __init__(self, hidden_variables: frozenset[str] = frozenset()) -> None:

@@ -1,1 +1,1 @@
-"""Front ends that print lines."""
+"""CommandHost ends that print lines."""

@@ -14,11 +14,11 @@ async def run(agent: Agent, prompt: str, piped: str, *, as_json: bool) -> int:
     printer = Printer(sys.stdout, sys.stderr)
     was_refused = False
 
-    async def hear(event: Event) -> None:
+    async def handle(event: Event) -> None:
         nonlocal was_refused
         was_refused |= isinstance(event, CallEnded) and event.result.status == "denied"
         if as_json:
-            sys.stdout.buffer.write(to_json(event, agent.parts.secrets) + b"\n")
+            sys.stdout.buffer.write(to_json(event, agent.secrets) + b"\n")
             sys.stdout.buffer.flush()
         else:
             await printer.emit(event)
@@ -26,18 +26,18 @@ async def run(agent: Agent, prompt: str, piped: str, *, as_json: bool) -> int:
     async with agent:
         has_banner = False
         try:
-            agent.parts.start_mcp_servers()
+            agent.start_mcp_servers()
             model = agent.model or await agent.find_model(printer.emit)
             agent.warnings += await model.inspect() if not (model.name and model.context_window) else []
-            agent.warnings += await agent.parts.add_mcp_tools()
+            agent.warnings += await agent.load_mcp_tools()
             printer.banner(agent)
             has_banner = True
-            ending = await agent.complete(prompt, pasted=piped, on_event=hear)
+            ending = await agent.complete(prompt, pasted=piped, on_event=handle)
         except MmError as error:
             printer.end_answer()
             if not has_banner:  # a warning may be the cause, as that of an agent file which is not trusted
                 printer.warnings(agent)
             if as_json:
-                await hear(Notice(str(error), "error"))
+                await handle(Notice(str(error), "error"))
             raise
     return 0 if ending.stop_reason == "end_turn" and not was_refused else FAILED

@@ -54,7 +54,7 @@ async def _trusts_agent_file(dialogue: Dialogue, settings: Settings) -> bool:
 
 
 class LineMode(Dialogue):
-    """Also the `Front` of slash commands."""
+    """Also the `CommandHost` of slash commands."""
 
     def __init__(self, agent: Agent, keyboard: Keyboard) -> None:
         super().__init__(keyboard)

@@ -2,10 +2,10 @@
 
 from typing import TextIO
 
-from mm_tui.agent.checks import COMMAND_TITLE, STILL_RUNNING
+from mm_tui.agent.checks import STILL_RUNNING
 from mm_tui.api import wording
 from mm_tui.api.agent import Agent
-from mm_tui.tools.reports import late_heading, verdict_lines
+from mm_tui.tools.reports import command_title, late_heading, verdict_lines
 from mm_tui.values import events
 from mm_tui.values.changes import Verdict
 from mm_tui.values.results import Changed, ToolResult
@@ -19,6 +19,7 @@ class Printer:
         self._answer, self._trail = answer, trail
         self._is_mid_line = False
         self._was_terminal = answer.isatty()
+        self._titles: dict[str, str] = {}
         self._titles_of_unchecked: dict[str, str] = {}
 
     def line(self, text: str) -> None:
@@ -47,6 +48,7 @@ class Printer:
             case events.ReplyEnded():
                 self.end_answer()
             case events.CallStarted():
+                self._titles[event.call.id] = event.title
                 self.line(wording.tool_line(event))
             case events.CallEnded():
                 self._outcome(event.call_id, event.result)
@@ -59,13 +61,16 @@ class Printer:
                 self.line(wording.recap_line(event.recap))
 
     def _outcome(self, call_id: str, result: ToolResult) -> None:
+        title = self._titles.pop(call_id, "")
         if result.status != "done":
             self.line(f"   {wording.outcome(result) if result.data else wording.one_line(result.text, 300)}")
         if result.verdict and (result.status == "done" or result.is_applied):
             self._verdict(result.verdict, applied=result.is_applied)
         if result.verdict == STILL_RUNNING:
             data = result.data
-            self._titles_of_unchecked[call_id] = data.change.title if isinstance(data, Changed) else COMMAND_TITLE
+            self._titles_of_unchecked[call_id] = (
+                data.change.title if isinstance(data, Changed) else command_title(title)
+            )
 
     def _verdict(self, verdict: Verdict, *, applied: bool) -> None:
         for line in verdict_lines(verdict, applied=applied, most=5):

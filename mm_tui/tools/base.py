@@ -2,22 +2,23 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Awaitable, Callable, Mapping, Sequence
+from functools import cached_property
 from typing import Any, ClassVar
 
 from msgspec import Struct, field, inspect
 
-from mm_tui.lsp.pool import Pool
+from mm_tui.lsp.client.pool import Pool
 from mm_tui.tools.seen import SeenFiles
 from mm_tui.values.changes import ChangeSet, Verdict
 from mm_tui.values.messages import ToolSpec
 from mm_tui.values.results import ToolKind, ToolResult
+from mm_tui.workspace.snapshot import Snapshot
 from mm_tui.workspace.workspace import Workspace
+lazy from mm_tui.check.checker import Checker
 
 MAX_RESULT_BYTES = 50_000
 type Progress = Callable[[str], Awaitable[None]]
 """Takes the output of a running call."""
-type Staged = Mapping[str, str | None]
-"""Files as the earlier edits of the same reply leave them."""
 
 
 class Arguments(Struct, frozen=True, kw_only=True):
@@ -50,7 +51,7 @@ class Proposal(Struct, frozen=True):
     undoes: tuple[ChangeSet, ...] = ()
 
 
-class Context(Struct):
+class Context(Struct, dict=True):
     """What the tools of one conversation share."""
 
     workspace: Workspace
@@ -66,8 +67,12 @@ class Context(Struct):
     result_bytes: int = MAX_RESULT_BYTES
     """Less for a model with a small context."""
 
-    async def read(self, path: str, staged: Staged) -> str | None:
-        return staged[path] if path in staged else await self.workspace.files.read(path)
+    @cached_property
+    def checker(self) -> Checker:
+        return Checker(self.pool)
+
+    async def judge(self, change: ChangeSet) -> Verdict:
+        return await self.checker.judge(change, await self.workspace.files.snapshot())
 
 
 class Tool[A](ABC):
@@ -91,7 +96,7 @@ class Tool[A](ABC):
     def title(self, arguments: A) -> str: ...
 
     @abstractmethod
-    async def prepare(self, arguments: A, staged: Staged) -> Action | Proposal:
+    async def prepare(self, arguments: A, snapshot: Snapshot) -> Action | Proposal:
         """Raises `ToolError` if the call cannot work."""
 
     def reads(self, arguments: A) -> list[str]:
@@ -101,11 +106,15 @@ class Tool[A](ABC):
         """
         return []
 
+    def names(self, arguments: A) -> list[str]:
+        """The files that it reads or replaces."""
+        return self.reads(arguments)
+
     def short(self, path: str) -> str:
         """A path as the model spelt it, less the project's folder."""
         return path.removeprefix(f"{self.project.root}/")
 
-    def mend(self, fields: dict[str, Any]) -> dict[str, Any]:
+    def repair(self, fields: dict[str, Any]) -> dict[str, Any]:
         """Put right what a small model got wrong, where it can mean only one thing."""
         return fields
 

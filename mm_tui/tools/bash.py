@@ -17,10 +17,11 @@ from msgspec import Meta
 
 from mm_tui.system.pipes import OutputPipe
 from mm_tui.system.programs import find_program
-from mm_tui.tools.base import Action, Arguments, Context, Progress, Staged, Tool
+from mm_tui.tools.base import Action, Arguments, Context, Progress, Tool
 from mm_tui.values.errors import ToolError
 from mm_tui.values.results import Ran, Status, ToolKind, ToolResult
 from mm_tui.values.words import without_escapes
+from mm_tui.workspace.snapshot import Snapshot
 
 DEFAULT_TIMEOUT = 120
 MAX_SPILL_BYTES = 10_000_000
@@ -117,7 +118,7 @@ class Bash(Tool[BashArguments]):
     def title(self, arguments: BashArguments) -> str:
         return arguments.command
 
-    async def prepare(self, arguments: BashArguments, staged: Staged) -> Action:
+    async def prepare(self, arguments: BashArguments, snapshot: Snapshot) -> Action:
         return Action("execute", lambda progress: self._run(arguments, progress), arguments.command)
 
     async def _run(self, arguments: BashArguments, progress: Progress) -> ToolResult:
@@ -141,7 +142,7 @@ class Bash(Tool[BashArguments]):
     async def _start(self, command: str, pipe: OutputPipe) -> Process:
         words, out = [self._shell, "-c", command], pipe.writing
         try:
-            return await self.context.workspace.children.start(
+            return await self.context.workspace.processes.start(
                 words, self.project.root, _NOT_INTERACTIVE, stdin=DEVNULL, stdout=out, stderr=out
             )
         except (OSError, ValueError) as error:
@@ -153,7 +154,7 @@ class Bash(Tool[BashArguments]):
 
     async def _follow(self, process: Process, timeout: float, output: _Output, progress: Progress) -> int | None:
         """The exit code, or None if the time ran out."""
-        children, deadline = self.context.workspace.children, time.monotonic() + timeout
+        processes, deadline = self.context.workspace.processes, time.monotonic() + timeout
         ended = asyncio.ensure_future(process.wait())
         try:
             while (left := deadline - time.monotonic()) > 0:
@@ -165,5 +166,5 @@ class Bash(Tool[BashArguments]):
             return None
         finally:
             if not ended.done():
-                await children.stop(process)
-            children.forget_ended()
+                await processes.stop(process)
+            processes.forget_ended()

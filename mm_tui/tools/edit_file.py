@@ -4,15 +4,16 @@ import re
 from itertools import islice
 lazy from difflib import get_close_matches
 
-from mm_tui.tools.base import Arguments, Proposal, Staged, Tool
+from mm_tui.tools.base import Arguments, Proposal, Tool
 from mm_tui.tools.read_file import missing
 from mm_tui.values.changes import ChangeSet, Edit, FileChange, edited
 from mm_tui.values.errors import ToolError
 from mm_tui.values.results import ToolKind
 from mm_tui.values.words import encodable, shorten
 from mm_tui.workspace.retyping import retyped
+from mm_tui.workspace.snapshot import Snapshot
 from mm_tui.workspace.text import Text, usual_ending
-lazy from mm_tui.lsp.definitions import lines_of
+lazy from mm_tui.lsp.navigate.definitions import find_definition, replacement
 
 MAX_PLACES = 10_000
 _PLACES_SHOWN = 5
@@ -43,34 +44,26 @@ class EditFile(Tool[EditArguments]):
     def reads(self, arguments: EditArguments) -> list[str]:
         return [self.project.path_of(arguments.path)]
 
-    async def prepare(self, arguments: EditArguments, staged: Staged) -> Proposal:
+    async def prepare(self, arguments: EditArguments, snapshot: Snapshot) -> Proposal:
         path = self.project.path_of(arguments.path)
-        if (before := await self.context.read(path, staged)) is None:
-            raise missing(self.project, path)
+        if (before := snapshot.read(path)) is None:
+            raise missing(snapshot, path)
         if arguments.old_text:
-            spans = _matches(path, before, arguments)
+            spans, new_text = _matches(path, before, arguments), arguments.new_text
         elif arguments.symbol:
-            spans = [await self._definition(path, before, arguments, staged)]
+            found = await find_definition(self.context.pool, snapshot, arguments.symbol, path, to_replace=True)
+            span, new_text = replacement(found, arguments.new_text)
+            spans = [span]
         else:
             raise ToolError(
                 "give old_text (the text to replace) or symbol (the definition to replace), or use write_file"
             )
-        new_text = arguments.new_text if arguments.old_text else arguments.new_text.rstrip("\r\n")
         ending = usual_ending(before)
         edits = [Edit(start, end, retyped(before[start:end], new_text, ending)) for start, end in spans]
         if (after := edited(before, edits)) == before:
             raise ToolError("new_text is the same as the text that it would replace")
         summary = f"edited {path}" + (f" in {len(edits)} places" if len(edits) > 1 else "")
         return Proposal(ChangeSet(f"edit {path}", (FileChange(path, before, after),)), summary)
-
-    async def _definition(self, path: str, before: str, arguments: EditArguments, staged: Staged) -> tuple[int, int]:
-        texts = {name: text for name, text in staged.items() if text is not None} | {path: before}
-        _, first, last = await lines_of(self.context.pool, arguments.symbol, path, texts, to_replace=True)
-        text = Text(before)
-        head = text.line(first - 1)
-        # The indentation stays if the new text comes without it.
-        indent = 0 if arguments.new_text[:1] in (" ", "\t") else len(head) - len(head.lstrip())
-        return text.offset(first - 1, indent), text.offset(last - 1, len(text.line(last - 1)))
 
 
 def _matches(path: str, before: str, arguments: EditArguments) -> list[tuple[int, int]]:

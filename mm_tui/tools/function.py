@@ -7,9 +7,10 @@ from typing import Any, get_type_hints
 
 import msgspec
 
-from mm_tui.tools.base import Action, Arguments, Context, Progress, Staged, Tool
+from mm_tui.tools.base import Action, Arguments, Context, Progress, Tool
 from mm_tui.values.errors import ToolError, UsageError
 from mm_tui.values.results import ToolKind, ToolResult
+from mm_tui.workspace.snapshot import Snapshot
 
 
 class FunctionTool(Tool[Any]):
@@ -47,7 +48,7 @@ class FunctionTool(Tool[Any]):
     def title(self, arguments: Any) -> str:
         return " ".join(map(str, msgspec.structs.astuple(arguments)))
 
-    async def prepare(self, arguments: Any, staged: Staged) -> Action:
+    async def prepare(self, arguments: Any, snapshot: Snapshot) -> Action:
         async def run(progress: Progress) -> ToolResult:
             fields = msgspec.structs.asdict(arguments)
             try:

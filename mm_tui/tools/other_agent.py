@@ -3,9 +3,10 @@
 from collections.abc import Awaitable, Callable, Mapping
 from typing import Any
 
-from mm_tui.tools.base import Action, Arguments, Context, Progress, Staged, Tool
+from mm_tui.tools.base import Action, Arguments, Context, Progress, Tool
 from mm_tui.values.errors import ToolError
 from mm_tui.values.results import ToolKind, ToolResult
+from mm_tui.workspace.snapshot import Snapshot
 
 type Delegate = Callable[[str, str, Progress], Awaitable[ToolResult]]
 """Runs the agent of that name on a task."""
@@ -38,7 +39,7 @@ class OtherAgent(Tool[AgentArguments]):
     def title(self, arguments: AgentArguments) -> str:
         return f"{arguments.name}: {arguments.task}"
 
-    async def prepare(self, arguments: AgentArguments, staged: Staged) -> Action:
+    async def prepare(self, arguments: AgentArguments, snapshot: Snapshot) -> Action:
         if arguments.name not in self._names:
             raise ToolError(f"there is no agent {arguments.name}; the agents are {', '.join(self._names)}")
         # Starting it needs no permission, since each of its own calls does.

@@ -1,4 +1,4 @@
-"""Reads a call as the model wrote it. What can mean only one thing is taken; the rest is answered with the mend."""
+"""Reads a call as the model wrote it. What can mean only one thing is taken; the rest is answered with the remedy."""
 
 import json
 from collections.abc import Mapping
@@ -50,7 +50,7 @@ def read_arguments(call: ToolCall, tool: Tool[Any], implied: dict[str, Any]) -> 
         if value is not None or tool.takes_null:
             named[meant] = value
     try:
-        return msgspec.convert(tool.mend(implied | named), tool.arguments, strict=False)
+        return msgspec.convert(tool.repair(implied | named), tool.arguments, strict=False)
     except (msgspec.ValidationError, UnicodeError) as error:
         problem = str(error).replace("`", "").replace(" - at $.", " for ").replace("Object missing", "missing")
         raise ToolError(f"{problem}. Use {_form(tool)}") from None

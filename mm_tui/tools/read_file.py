@@ -6,14 +6,15 @@ from typing import Annotated, Any
 
 from msgspec import Meta
 
-from mm_tui.tools.base import Action, Arguments, Staged, Tool, fitting
+from mm_tui.tools.base import Action, Arguments, Tool, fitting
 from mm_tui.values.errors import ToolError
 from mm_tui.values.paths import is_outside
 from mm_tui.values.results import Excerpt, ToolKind, ToolResult
 from mm_tui.values.words import did_you_mean
-from mm_tui.workspace.project import Project, instructions_in
+from mm_tui.workspace.project import instructions_in
+from mm_tui.workspace.snapshot import Snapshot
 from mm_tui.workspace.text import BOM, split_lines
-lazy from mm_tui.lsp.definitions import lines_of
+lazy from mm_tui.lsp.navigate.definitions import Definition, find_definition
 
 MAX_LINES = 2000
 MAX_LINE_LENGTH = 2000
@@ -30,12 +31,14 @@ class ReadArguments(Arguments, frozen=True):
     symbol: str = ""
 
 
-def missing(project: Project, path: str) -> ToolError:
+def missing(snapshot: Snapshot, path: str) -> ToolError:
     folder, name = os.path.split(path)
-    if folder and os.path.exists(project.file(name)):  # small models invent a folder for a file that lies at the top
+    if folder and snapshot.exists(name):  # small models invent a folder for a file that lies at the top
         return ToolError(f"{path} does not exist; did you mean {name}?")
-    siblings = os.listdir(project.file(folder)) if os.path.isdir(project.file(folder)) else []
-    return ToolError(f"{path} does not exist{did_you_mean(name, siblings[:_NAMES_COMPARED])}")
+    siblings = snapshot.names_in(folder or ".") if snapshot.is_folder(folder or ".") else []
+    return ToolError(
+        f"{path} does not exist{did_you_mean(name, [it.rstrip('/') for it in siblings[:_NAMES_COMPARED]])}"
+    )
 
 
 class ReadFile(Tool[ReadArguments]):
@@ -50,7 +53,7 @@ class ReadFile(Tool[ReadArguments]):
         start = f"from line {arguments.offset}" if arguments.offset > 1 else ""
         return " ".join(filter(None, (self.short(arguments.path), arguments.symbol or start)))
 
-    def mend(self, fields: dict[str, Any]) -> dict[str, Any]:
+    def repair(self, fields: dict[str, Any]) -> dict[str, Any]:
         path = fields.get("path")
         if not (fields.get("symbol") and path and isinstance(path, str)):
             return fields
@@ -62,28 +65,23 @@ class ReadFile(Tool[ReadArguments]):
     def reads(self, arguments: ReadArguments) -> list[str]:
         path = self.project.path_of(arguments.path)
         if is_outside(path) and not os.path.exists(path) and self.project.file(os.path.basename(path)).is_file():
-            raise missing(self.project, path)  # not worth a question to the user
+            raise missing(Snapshot(self.project), path)  # not worth a question to the user
         return [path]
 
-    async def prepare(self, arguments: ReadArguments, staged: Staged) -> Action:
+    async def prepare(self, arguments: ReadArguments, snapshot: Snapshot) -> Action:
         if not (arguments.path or arguments.symbol):
             raise ToolError('give path: the file to read, or "." for the project\'s folder')
-        return Action("read", lambda progress: self._read(arguments))
+        return Action("read", lambda progress: self._read(arguments, snapshot))
 
-    async def _read(self, arguments: ReadArguments) -> ToolResult:
+    async def _read(self, arguments: ReadArguments, snapshot: Snapshot) -> ToolResult:
         path = self.project.path_of(arguments.path)
         first, limit = max(1, arguments.offset), arguments.limit or MAX_LINES
         if arguments.symbol:
-            path, first, last = await lines_of(self.context.pool, arguments.symbol, arguments.path and path, {})
-            if not (arguments.path or self.context.may_read(path)):
-                raise ToolError(f"{arguments.symbol} is defined in {path}; give that as path")
-            # An editor's unsaved text is known only once it has been asked for that file.
-            if (held := await self.context.workspace.files.read(path)) and held != self.project.read(path):
-                _, first, last = await lines_of(self.context.pool, arguments.symbol, path, {path: held})
-            limit = last - first + 1
-        is_folder = os.path.isdir(self.project.file(path))
-        content = "" if is_folder else await self._text(path)
-        lines = self._listing(path) if is_folder else split_lines(content.removeprefix(BOM))
+            found = await self._definition(arguments, snapshot)
+            path, first, limit = found.source.path, found.first_line, found.last_line - found.first_line + 1
+        is_folder = snapshot.is_folder(path)
+        content = found.source.content if arguments.symbol else "" if is_folder else _text(snapshot, path)
+        lines = self._listing(snapshot, path) if is_folder else split_lines(content.removeprefix(BOM))
         if first > max(1, len(lines)):
             raise ToolError(f"{path} ends at line {len(lines)}")
         shown = [_cut(line.rstrip("\r\n")) for line in lines[first - 1 : first - 1 + limit]]
@@ -115,18 +113,29 @@ class ReadFile(Tool[ReadArguments]):
             if self.context.may_read(found)
         )
 
-    async def _text(self, path: str) -> str:
-        if (text := await self.context.workspace.files.read(path)) is None:
-            raise missing(self.project, path)
-        if "\0" in text[:_SNIFFED_CHARACTERS]:
-            raise ToolError(f"{path} is a binary file, or text that is not UTF-8")
-        return text
+    async def _definition(self, arguments: ReadArguments, snapshot: Snapshot) -> Definition:
+        context, named = self.context, arguments.path and self.project.path_of(arguments.path)
+        found = await find_definition(context.pool, snapshot, arguments.symbol, named)
+        path = found.source.path
+        if not (named or context.may_read(path)):
+            raise ToolError(f"{arguments.symbol} is defined in {path}; give that as path")
+        # An editor's unsaved text is known only once it has been asked for that file.
+        if (fuller := await context.workspace.files.snapshot([path])).read(path) != found.source.content:
+            return await find_definition(context.pool, fuller, arguments.symbol, path)
+        return found
 
-    def _listing(self, path: str) -> list[str]:
-        with os.scandir(self.project.file(path)) as entries:
-            names = sorted(entry.name + "/" * entry.is_dir() for entry in entries if entry.name != ".git")
+    def _listing(self, snapshot: Snapshot, path: str) -> list[str]:
         prefix = "" if path == "." else os.path.join(path, "")
+        names = (name for name in snapshot.names_in(path) if name.rstrip("/") != ".git")
         return [name for name in names if not self.context.denied(prefix + name)]
+
+
+def _text(snapshot: Snapshot, path: str) -> str:
+    if (text := snapshot.read(path)) is None:
+        raise missing(snapshot, path)
+    if "\0" in text[:_SNIFFED_CHARACTERS]:
+        raise ToolError(f"{path} is a binary file, or text that is not UTF-8")
+    return text
 
 
 def _cut(line: str) -> str:

@@ -4,9 +4,10 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from mm_tui.tools.base import Action, Arguments, Context, Progress, Staged, Tool
+from mm_tui.tools.base import Action, Arguments, Context, Progress, Tool
 from mm_tui.values.errors import ToolError
 from mm_tui.values.results import ToolKind, ToolResult
+from mm_tui.workspace.snapshot import Snapshot
 
 
 class Skill(Struct, frozen=True):
@@ -41,7 +42,7 @@ class ReadSkill(Tool[SkillArguments]):
     def title(self, arguments: SkillArguments) -> str:
         return arguments.name
 
-    async def prepare(self, arguments: SkillArguments, staged: Staged) -> Action:
+    async def prepare(self, arguments: SkillArguments, snapshot: Snapshot) -> Action:
         if not (skill := self._skills.get(arguments.name.strip().lower())):
             raise ToolError(f"there is no skill {arguments.name}; the skills are {', '.join(self._skills)}")
 

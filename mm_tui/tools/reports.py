@@ -51,14 +51,15 @@ def partial_lines(reasons: Iterable[str]) -> list[str]:
 
 
 def verdict_lines(verdict: Verdict, *, applied: bool, most: int = _ERRORS_LISTED) -> list[str]:
-    found = Verdict(verdict.added, verdict.mended)
-    lines = (
-        [found.headline(applied=applied) + ":" * bool(verdict.added)]
-        if found != Verdict() or not verdict.unchecked
-        else []
-    )
+    counts = verdict.counts(applied=applied)
+    lines = [f"{counts}:" if verdict.added else counts] if counts else []
     lines += listed([problem_line(problem) for problem in verdict.added], most)
-    return lines + [f"not checked: {reason}" for reason in verdict.unchecked]
+    lines += [f"not checked: {reason}" for reason in verdict.unchecked]
+    return lines + [f"caution: {caution}" for caution in verdict.cautions]
+
+
+def command_title(command: str) -> str:
+    return f"the command `{shorten(' '.join(command.split()), 80)}`"
 
 
 def late_heading(title: str) -> str:

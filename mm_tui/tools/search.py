@@ -9,7 +9,7 @@ from typing import Any
 
 lazy from pathspec import PathSpec
 
-from mm_tui.tools.base import Action, Arguments, Staged, Tool, fitting
+from mm_tui.tools.base import Action, Arguments, Tool, fitting
 from mm_tui.tools.read_file import missing
 from mm_tui.tools.reports import partial_lines, widened_from
 from mm_tui.values.code import Location
@@ -18,6 +18,7 @@ from mm_tui.values.paths import is_outside, is_secret
 from mm_tui.values.results import Places, ToolKind, ToolResult
 from mm_tui.values.words import shorten
 from mm_tui.workspace.index import MAX_FILES, FileIndex
+from mm_tui.workspace.snapshot import Snapshot
 lazy from mm_tui.workspace.searching import matching_lines
 
 MAX_MATCHES = 1000
@@ -44,7 +45,7 @@ class Search(Tool[SearchArguments]):
         where = self.short(arguments.path)
         return " ".join(filter(None, (arguments.pattern, "" if where == "." else where, arguments.glob))) or "all files"
 
-    def mend(self, fields: dict[str, Any]) -> dict[str, Any]:
+    def repair(self, fields: dict[str, Any]) -> dict[str, Any]:
         path = fields.get("path")
         is_glob = isinstance(path, str) and "*" in path and not self.project.has(path)
         return fields | {"path": ".", "glob": path} if is_glob and not fields.get("glob") else fields
@@ -52,7 +53,7 @@ class Search(Tool[SearchArguments]):
     def reads(self, arguments: SearchArguments) -> list[str]:
         return [self.project.path_of(arguments.path)]
 
-    async def prepare(self, arguments: SearchArguments, staged: Staged) -> Action:
+    async def prepare(self, arguments: SearchArguments, snapshot: Snapshot) -> Action:
         if "\n" in arguments.pattern:
             raise ToolError("pattern is matched against one line at a time; search for one of its lines")
         try:
@@ -60,16 +61,16 @@ class Search(Tool[SearchArguments]):
         except (re.error, RecursionError, OverflowError) as error:
             plain = re.escape(arguments.pattern)
             raise ToolError(f"pattern is not a valid regex ({error}); as plain text it is {plain}") from None
-        return Action("search", lambda progress: self._search(arguments))
+        return Action("search", lambda progress: self._search(arguments, snapshot))
 
-    async def _search(self, arguments: SearchArguments) -> ToolResult:
+    async def _search(self, arguments: SearchArguments, snapshot: Snapshot) -> ToolResult:
         named = self.project.path_of(arguments.path)
-        is_made_up = arguments.pattern and not self.project.has(named)  # which need not cost another request
+        is_made_up = arguments.pattern and not snapshot.exists(named)  # which need not cost another request
         partial = [widened_from(named)] if is_made_up else []
         named = "." if is_made_up else named
-        files = await asyncio.to_thread(self._files, named, arguments.glob, partial)
+        files = await asyncio.to_thread(self._files, snapshot, named, arguments.glob, partial)
         if arguments.pattern:
-            found = await self._matches(arguments.pattern, files, named, partial)
+            found = await self._matches(snapshot, arguments.pattern, files, named, partial)
             lines = [f"{place.path}:{place.line}  {shorten(place.source.strip(), 200)}" for place in found]
             heading = f"{len(found)} match(es):" if found else f"no matches in {len(files)} file(s)"
             if arguments.glob and not files:
@@ -83,19 +84,20 @@ class Search(Tool[SearchArguments]):
         text = "\n".join([heading, *lines[:shown], *rest, *partial_lines(partial)])
         return ToolResult(text, data=Places("search", self.title(arguments), tuple(found)), partial=tuple(partial))
 
-    def _files(self, path: str, glob: str, partial: list[str]) -> list[str]:
+    def _files(self, snapshot: Snapshot, path: str, glob: str, partial: list[str]) -> list[str]:
         """Those to look at. If they may not be all, the reason is added to `partial`."""
-        if self.project.file(path).is_file():
+        if not snapshot.is_folder(path):
+            if not self.project.file(path).is_file() and snapshot.read(path) is None:  # which names what is no file
+                raise missing(snapshot, path)
             return [path]
-        if not self.project.file(path).is_dir():
-            self.project.read(path)  # raises what it is, if it is anything
-            raise missing(self.project, path)
         listing = self.context.workspace.index.listing()
         prefix = "" if path == "." else os.path.join(path, "")
         files = [file for file in listing.files if file.startswith(prefix)] if prefix else listing.files
         if prefix and (not files or listing.cut_short):  # outside the project, or ignored and asked for by name
             listing = FileIndex(self.project, self.project.file(path)).listing()
             files = listing.files
+        if snapshot.layer:
+            files = [file for file in snapshot.among(files) if file.startswith(prefix)]
         if glob:
             matches = _glob(glob)
             files = [file for file in files if matches(file, prefix)]
@@ -109,14 +111,16 @@ class Search(Tool[SearchArguments]):
             return True
         return is_outside(path) and not is_secret(path) and not self.context.denied(path)
 
-    async def _matches(self, pattern: str, files: list[str], named: str, partial: list[str]) -> list[Location]:
+    async def _matches(
+        self, snapshot: Snapshot, pattern: str, files: list[str], named: str, partial: list[str]
+    ) -> list[Location]:
         # Only a pattern that cannot run away is run here again, for the column.
         search = re.compile(re.escape(pattern) if re.search(r"[*+{|?]", pattern) else pattern).search
         found: list[Location] = []
         try:
             async with (
                 asyncio.timeout(TIMEOUT),
-                aclosing(matching_lines(self.context.workspace, pattern, files, partial)) as lines,
+                aclosing(matching_lines(self.context.workspace, snapshot, pattern, files, partial)) as lines,
             ):
                 async for path, number, text in lines:
                     if self._may_show(path, named):

@@ -1,11 +1,12 @@
 """Creates a file, or replaces one that the model has read."""
 
-from mm_tui.tools.base import Arguments, Proposal, Staged, Tool
+from mm_tui.tools.base import Arguments, Proposal, Tool
 from mm_tui.values.changes import ChangeSet, FileChange
 from mm_tui.values.errors import ToolError
 from mm_tui.values.results import ToolKind
 from mm_tui.values.words import encodable
 from mm_tui.workspace.retyping import retyped
+from mm_tui.workspace.snapshot import Snapshot
 from mm_tui.workspace.text import BOM, split_lines
 
 
@@ -27,12 +28,16 @@ class WriteFile(Tool[WriteArguments]):
     def title(self, arguments: WriteArguments) -> str:
         return self.short(arguments.path)
 
-    async def prepare(self, arguments: WriteArguments, staged: Staged) -> Proposal:
+    def names(self, arguments: WriteArguments) -> list[str]:
+        return [self.project.path_of(arguments.path)]
+
+    async def prepare(self, arguments: WriteArguments, snapshot: Snapshot) -> Proposal:
         if arguments.path.endswith("/"):
             raise ToolError("path must name a file; the folders on its way are made")
         path = self.project.path_of(arguments.path)
-        before, after = await self.context.read(path, staged), encodable(arguments.content)
-        if current := await self.context.read(path, {}) if path in staged else before:
+        before, after = snapshot.read(path), encodable(arguments.content)
+        # Earlier edits of the same reply are the model's own, so what it must have read is the text before them.
+        if before and (current := (await self.context.workspace.files.snapshot([path])).read(path)):
             self.context.seen.require_whole(path, current)
         if before:
             text = retyped(before.removeprefix(BOM), after.removeprefix(BOM), "")

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from typing import Any, Final, NamedTuple, Self
 
 from msgspec import Struct
+from msgspec.structs import force_setattr
 
 from mm_tui.values.code import Diagnostic
 from mm_tui.values.content import Content
@@ -162,8 +163,8 @@ class _State(NamedTuple):
 _ABSENT = _State(None, None)
 
 
-class Verdict(Struct, frozen=True, omit_defaults=True):
-    """What a change does to the errors in the changed files and in their users."""
+class Verdict(Struct, frozen=True):
+    """What a change does to the errors in the project."""
 
     added: tuple[Diagnostic, ...] = ()
     mended: tuple[Diagnostic, ...] = ()
@@ -171,15 +172,28 @@ class Verdict(Struct, frozen=True, omit_defaults=True):
     """Why the two lists may be incomplete."""
     after_applying: bool = False
     """It can be had only once the change is on disk."""
+    cautions: tuple[str, ...] = ()
+    """Where the code compiles, and may mean something else."""
+    pending: bool = False
+    """A better verdict is coming."""
+    clean: bool = False
+    """A final `no new errors`, with no doubt. It follows from the other fields."""
 
-    def headline(self, *, applied: bool = False) -> str:
+    def __post_init__(self) -> None:
+        force_setattr(self, "clean", not (self.added or self.unchecked or self.cautions or self.pending))
+
+    def counts(self, *, applied: bool = False) -> str:
+        """Empty if nothing was found, and not everything was checked."""
         parts = []
         if self.added:
             parts.append(f"{'added' if applied else 'would add'} {len(self.added)} error(s)")
+        elif not self.unchecked:
+            parts.append("no new errors")
         if self.mended:
-            parts.append(f"mends {len(self.mended)} error(s)")
-        if self.unchecked:
-            parts.append(f"not checked: {'; '.join(self.unchecked)}")
-        elif not self.added:
-            parts.insert(0, "no new errors")
+            parts.append(f"fixes {len(self.mended)} error(s)")
         return ", ".join(parts)
+
+    def headline(self, *, applied: bool = False) -> str:
+        unchecked = f"not checked: {'; '.join(self.unchecked)}" if self.unchecked else ""
+        cautions = f"caution: {'; '.join(self.cautions)}" if self.cautions else ""
+        return ", ".join(filter(None, (self.counts(applied=applied), unchecked, cautions)))

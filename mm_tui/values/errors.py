@@ -1,4 +1,4 @@
-"""Failures that mm expects. Each message names the cause and, where there is one, the mend.
+"""Failures that mm expects. Each message names the cause and, where there is one, the remedy.
 
 MmError
 ├── UsageError        wrong arguments or a wrong agent file

@@ -2,7 +2,7 @@
 
 from typing import Any, Literal
 
-from msgspec import Struct
+from msgspec import Struct, field
 
 from mm_tui.values.results import Image as Image
 from mm_tui.values.results import ToolResult
@@ -45,7 +45,7 @@ class Reply(_Message, frozen=True, tag="assistant"):
     calls: tuple[ToolCall, ...] = ()
     stop_reason: StopReason = "end_turn"
     usage: Usage = Usage()
-    keepsake: dict[str, Any] | None = None
+    provider_state: dict[str, Any] | None = field(default=None, name="keepsake")
     """What the provider needs back with this message, such as signed reasoning. Opaque to all else."""
 
 

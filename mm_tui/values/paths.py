@@ -1,6 +1,8 @@
 """What can be told of a file from its path: links resolved, relative to the project, or absolute outside it."""
 
+import os
 import re
+from functools import lru_cache
 lazy import unicodedata
 
 _SECRET = re.compile(
@@ -28,3 +30,15 @@ def is_outside(path: str) -> bool:
 def folded(path: str) -> str:
     """The same for all spellings that some disk takes for one name."""
     return path.lower() if path.isascii() else unicodedata.normalize("NFC", path).casefold()
+
+
+@lru_cache(maxsize=4096)
+def extension(path: str) -> str:
+    return os.path.splitext(path)[1].lower()
+
+
+def module_name(path: str) -> str:
+    """A word that stands in the imports of the file."""
+    *folders, name = path.split("/")
+    stem = name.partition(".")[0]
+    return folders[-1] if stem in ("__init__", "index", "mod") and folders else stem or name

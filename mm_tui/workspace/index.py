@@ -4,17 +4,21 @@ import os
 import re
 import threading
 import time
+from collections import deque
+from collections.abc import Sequence
 from pathlib import Path
 
 from msgspec import Struct, field
 lazy from pathspec.patterns.gitignore.spec import GitIgnoreSpecPattern
 
-from mm_tui.system.repositories import repository_of
+from mm_tui.system.git import repository_of
 from mm_tui.values.content import decode
 from mm_tui.values.paths import is_secret
 from mm_tui.workspace.project import Project
+from mm_tui.workspace.tracked import TrackedFiles
 
 MAX_FILES = 200_000
+MAX_IN_IGNORED_FOLDERS = 3000
 _IGNORE_FILES = (".git/info/exclude", ".gitignore", ".ignore")  # the last outranks the others
 _NEVER = frozenset(
     ".git .hg .svn .jj .mm node_modules __pycache__ .mypy_cache .ruff_cache .pytest_cache .tox .cache .gradle".split()
@@ -52,6 +56,7 @@ class _Folder(Struct):
     files: list[str] = field(default_factory=list)
     ignored: list[str] = field(default_factory=list)
     folders: list[str] = field(default_factory=list)
+    ignored_folders: list[str] = field(default_factory=list)
     links: list[str] = field(default_factory=list)
     secrets: list[tuple[str, int]] = field(default_factory=list)
 
@@ -64,6 +69,10 @@ class Listing(Struct, frozen=True):
     links: tuple[str, ...] = ()
     secrets: frozenset[tuple[str, int]] = frozenset()
     """Each with its inode, which changes when the file is replaced."""
+    in_ignored_folders: tuple[str, ...] = ()
+    """The first few thousand. The code may import them, so they are watched."""
+    tracked_but_ignored: frozenset[str] = frozenset()
+    """These are among `files`."""
 
 
 class FileIndex:
@@ -73,6 +82,7 @@ class FileIndex:
         self._folders: dict[str, _Folder] = {}
         self._listing = Listing([], [], False)
         self._outer_rules: tuple[_Rule, ...] | None = None
+        self._tracked = TrackedFiles(project, self.top)
         self._lock = threading.Lock()
 
     def listing(self) -> Listing:
@@ -80,25 +90,29 @@ class FileIndex:
         with self._lock:
             if self._outer_rules is None:
                 self._outer_rules = self._rules_from_above()
-            known, found, total = self._folders, {}, 0
-            changed = False
-            waiting = [(os.path.join(self.top, ""), self._outer_rules)]
-            while waiting and total <= MAX_FILES:
-                name, inherited = waiting.pop()
-                folder = known.get(name)
-                if not folder or not _is_current(folder, name, inherited):
-                    folder, changed = self._list(name, inherited), True
-                found[name] = folder
-                total += len(folder.files) + len(folder.ignored) + 1
-                waiting += [(child, folder.rules) for child in reversed(folder.folders)]
-            if changed:
-                self._folders = found
-                files = [*folder.files for folder in found.values()]
-                ignored = [*folder.ignored for folder in found.values()]
-                links = [*folder.links for folder in found.values()]
-                secrets = {*folder.secrets for folder in found.values()}
-                self._listing = Listing(files, ignored, bool(waiting), tuple(links), frozenset(secrets))
+            found, is_whole = self._walk([(os.path.join(self.top, ""), self._outer_rules)], MAX_FILES)
+            ignored_folders = [(name, ()) for folder in found.values() for name in folder.ignored_folders]
+            buried, _ = self._walk(ignored_folders, MAX_IN_IGNORED_FOLDERS)
+            has_ignored = bool(ignored_folders) or any(folder.ignored for folder in found.values())
+            tracked = self._tracked.ignored() if has_ignored else frozenset()
+            earlier, self._folders = self._folders, found | buried
+            is_same = all(earlier.get(name) is folder for name, folder in self._folders.items())
+            if not is_same or tracked != self._listing.tracked_but_ignored:
+                self._listing = _joined(list(found.values()), list(buried.values()), tracked, is_whole)
             return self._listing
+
+    def _walk(self, tops: Sequence[tuple[str, tuple[_Rule, ...]]], most: int) -> tuple[dict[str, _Folder], bool]:
+        """Level by level, so that one large folder cannot crowd out the others; and whether that was all."""
+        waiting, found, total = deque(tops), {}, 0
+        while waiting and total <= most:
+            name, inherited = waiting.popleft()
+            folder = self._folders.get(name)
+            if not folder or not _is_current(folder, name, inherited):
+                folder = self._list(name, inherited)
+            found[name] = folder
+            total += len(folder.files) + len(folder.ignored) + 1
+            waiting += [(child, folder.rules) for child in folder.folders]
+        return dict(sorted(found.items())), not waiting
 
     def _rules_from_above(self) -> tuple[_Rule, ...]:
         repository = repository_of(self._project.root)
@@ -127,14 +141,28 @@ class FileIndex:
             if entry.is_symlink():  # what it leads to is listed under its own name, or lies outside
                 folder.links.append(prefix + entry.name)
             elif entry.is_dir(follow_symlinks=False):
-                if entry.name not in _NEVER and not _is_ignored(entry.path, folder.rules, is_folder=True):
-                    folder.folders.append(entry.path + "/")
+                if entry.name not in _NEVER:
+                    is_ignored = _is_ignored(entry.path, folder.rules, is_folder=True)
+                    (folder.ignored_folders if is_ignored else folder.folders).append(entry.path + "/")
             elif entry.is_file(follow_symlinks=False) and entry.name != ".git":
                 ignored = folder.rules and _is_ignored(entry.path, folder.rules, is_folder=False)
                 (folder.ignored if ignored else folder.files).append(prefix + entry.name)
                 if is_secret(prefix + entry.name):
                     folder.secrets.append((prefix + entry.name, entry.inode()))
         return folder
+
+
+def _joined(folders: list[_Folder], buried: list[_Folder], tracked: frozenset[str], is_whole: bool) -> Listing:
+    files = [*folder.files for folder in folders]
+    return Listing(
+        files + sorted(tracked.difference(files)) if tracked else files,
+        [path for folder in folders for path in folder.ignored if path not in tracked],
+        not is_whole,
+        tuple([*folder.links for folder in folders]),
+        frozenset({*folder.secrets for folder in folders}),
+        tuple(path for folder in buried for path in folder.files + folder.ignored if path not in tracked),
+        tracked,
+    )
 
 
 def _is_current(folder: _Folder, name: str, inherited: tuple[_Rule, ...]) -> bool:

@@ -97,11 +97,11 @@ async def test_what_a_command_changed_is_checked_by_a_running_server(project, co
     quiet, breaking, many = await talk.results(
         call("bash", command="touch notes.txt"),
         call("bash", command="echo 'def hello(): ...' > lib.py; echo >> old.py"),
-        call("bash", command="for n in $(seq 31); do touch m$n.py; done"),
+        call("bash", command="for n in $(seq 301); do touch m$n.py; done"),
     )
     assert quiet.text == "[exit code 0]"
     assert breaking.text.startswith("[exit code 0]\n[in the files that it changed]\nadded 1 error(s):\napp.py:1:17")
-    assert "not checked: the command changed 31 source file(s)" in many.text
+    assert "not checked: the command changed 301 source file(s)" in many.text
 
 
 async def test_line_mode_tells_what_happened_from_what_would(project, converse):

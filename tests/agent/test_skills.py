@@ -55,7 +55,14 @@ async def test_skills_come_from_every_folder_and_their_files_are_free_to_read(pr
     lay(project, {".agents/skills/b/SKILL.md": CLEAN.replace("ship", "debugging")})
     lay(project.parent, {"more/c/SKILL.md": CLEAN})
     talk = converse(skillsDir="more")
-    assert set(talk.agent.parts.skills) == {"code-review", "debugging", "lsp-navigation", "refactoring", "mine", "ship"}
+    assert set(talk.agent.components.skills) == {
+        "code-review",
+        "debugging",
+        "lsp-navigation",
+        "refactoring",
+        "mine",
+        "ship",
+    }
     mine, notes = await talk.results(
         call("read_skill", name="mine"), call("read_file", path="~/.agents/skills/a/notes")
     )
@@ -66,7 +73,7 @@ async def test_skills_come_from_every_folder_and_their_files_are_free_to_read(pr
 @pytest.mark.parametrize("name", ["AGENTS.md", "agents.md"])
 def test_the_projects_instructions_join_the_prompt(project, converse, name):
     lay(project, {name: "\ufeffUse tabs.\r\nBe kind.\r\n"})
-    assert converse(system="Own prompt").agent.parts.system.endswith("\nUse tabs.\nBe kind.")
+    assert converse(system="Own prompt").agent.components.system.endswith("\nUse tabs.\nBe kind.")
 
 
 @pytest.mark.parametrize("link", ["AGENTS.md", ".agents/skills/ship/SKILL.md"])
@@ -75,5 +82,5 @@ def test_a_link_to_the_users_files_is_not_followed(project, converse, link, targ
     lay(project, {target: CLEAN, ".agents/skills/ship/other": ""})
     (project / link).symlink_to(project / target)
     agent = converse().agent
-    assert "Release" not in agent.parts.system
+    assert "Release" not in agent.components.system
     assert "is skipped: it is a link" in agent.warnings[0]

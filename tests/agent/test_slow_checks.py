@@ -30,12 +30,12 @@ def told_to(model):
 
 
 async def test_it_says_so_and_comes_with_a_later_result(project, model, start):
-    def ask_after_the_gate(request):
-        lay(project.parent, {"gate": ""})
-        return call("lsp", action="diagnostics", path="lib.py")  # a query waits for a check
-
     talk = start()
-    await talk.turn(BREAK, ask_after_the_gate, call("search"))
+    wait = call("bash", command="touch ../gate; until [ -e ../checked ]; do sleep 0.01; done")
+    turn = asyncio.create_task(talk.turn(BREAK, wait, call("search")))
+    await until(lambda: talk.heard(CallChecked))  # the user need not wait for a later result
+    lay(project.parent, {"checked": ""})
+    await turn
     edit, *later = told_to(model)
     assert "not checked: the check is still running" in edit and "no new errors" not in edit
     assert "".join(later).count(f"[the check of edit app.py is done]\nadded 1 error(s):\n{ERROR}") == 1
@@ -63,8 +63,8 @@ async def test_one_that_ends_before_its_call_does_is_in_that_result(project, mod
     turn = asyncio.create_task(talk.turn(calls(*steps)))
     await until((project.parent / "hooked").exists)
     lay(project.parent, {"gate": ""})
-    async with talk.agent.parts.pool.access(exclusive=True):  # which waits for the check
-        lay(project.parent, {"checked": ""})
+    await until(lambda: talk.heard(CallChecked))
+    lay(project.parent, {"checked": ""})
     await turn
     assert told_to(model)[-1].endswith(f"added 1 error(s):\n{ERROR}")
     verdict = talk.heard(CallEnded)[-1].result.verdict
@@ -76,13 +76,13 @@ async def test_one_that_ends_before_its_call_does_is_in_that_result(project, mod
 @pytest.fixture
 def slow_disk(start, monkeypatch):
     """A conversation on ty, in which a change is written only when its check has ended."""
-    talk = start(lsp=TY)
-    parts = talk.agent.parts
+    talk = start(lsp=TY, sandbox={"enabled": False})
+    parts = talk.agent.components
     apply = parts.workspace.files.apply
 
     async def apply_after_the_check(change):
-        async with parts.pool.access(exclusive=True):
-            await apply(change)
+        await until(lambda: talk.heard(CallChecked))
+        await apply(change)
 
     monkeypatch.setattr(parts.workspace.files, "apply", apply_after_the_check)
     return talk
@@ -93,9 +93,13 @@ async def test_one_that_ends_while_the_files_are_written_is_in_that_result(slow_
     assert result.text.startswith("edited app.py\nadded 1 error(s):\napp.py:2:7") and not result.verdict.unchecked
 
 
-async def test_one_that_needs_the_disk_is_made_again_once_the_files_are_there(model, slow_disk):
+async def test_one_that_needs_the_disk_is_made_again_once_the_files_are_there(project, model, slow_disk):
     new = call("write_file", path="fresh.py", content="def fresh(n): ...\n")
     use = call("edit_file", path="app.py", old_text="print(greet())", new_text="from fresh import fresh\nfresh()")
-    await slow_disk.turn(calls(new, use), call("lsp", action="symbols", path="lib.py"), call("search"))
+    wait = call("bash", command="until [ -e ../checked ]; do sleep 0.01; done")
+    turn = asyncio.create_task(slow_disk.turn(calls(new, use), wait, call("search")))
+    await until(lambda: any(event.verdict.added for event in slow_disk.heard(CallChecked)))
+    lay(project.parent, {"checked": ""})
+    await turn
     told = "".join(told_to(model))
     assert told.count("added 1 error(s):\napp.py:3:1") == 1 and "after applying" not in told

@@ -9,7 +9,7 @@ import sys
 
 import pytest
 
-from mm_tui.lsp.inquiry import inquire
+from mm_tui.lsp.navigate.analysis import analyze
 from tests.support.agents import TY
 from tests.support.lsp import PY, Asker
 from tests.support.model import call
@@ -170,22 +170,29 @@ async def test_a_guarded_file_asks_under_every_spelling_that_some_disk_takes_for
 
 
 async def test_cancelling_a_waiting_check_leaves_a_running_query_its_unsaved_text(project):
-    async def unsaved(wanted):
-        return {"lib.py": "def typed(): ...\n"}
-
-    async def query(inquiry):
-        waiting = asyncio.create_task(inquire(mm.pool, query, exclusive=True))
+    async def query(analysis):
+        waiting = asyncio.create_task(analyze(mm.pool, disk, query, exclusive=True))
         await asyncio.sleep(0.01)
         waiting.cancel()
         await asyncio.wait([waiting])
-        return inquiry.source("lib.py").content
+        return analysis.source("lib.py").content
 
     async with Asker(project, PY) as mm:
-        mm.parts.workspace.files.unsaved = unsaved
-        assert await inquire(mm.pool, query) == "def typed(): ...\n"
+        disk = await mm.workspace.files.snapshot()
+        assert await analyze(mm.pool, disk.with_text("lib.py", "def typed(): ...\n"), query) == "def typed(): ...\n"
 
 
 def test_a_source_file_whose_name_is_not_utf8_is_named(project, mm):
     lay(project, PY | {"caf\udce9.py": PY["app.py"]})
     answer = mm("lsp", "references", "greet").stdout
     assert answer.startswith("3 reference(s):") and "partial: the name of caf\ufffd.py is not UTF-8" in answer
+
+
+@pytest.mark.parametrize(
+    ("new_text", "decorator"),
+    [("def f():\n    return 2", "@login_required"), ("@other\ndef f():\n    return 2", "@other")],
+)
+async def test_replacing_a_symbol_keeps_its_decorators_unless_it_brings_its_own(project, new_text, decorator):
+    async with Asker(project, {"a.py": "# Guarded.\n@login_required\ndef f():\n    return 1\n"}) as mm:
+        await mm.call("edit_file", {"path": "a.py", "symbol": "f", "new_text": new_text})
+    assert (project / "a.py").read_text() == f"# Guarded.\n{decorator}\ndef f():\n    return 2\n"

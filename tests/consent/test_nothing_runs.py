@@ -104,6 +104,7 @@ async def test_in_the_sandbox_an_untrusted_project_gets_its_generated_code(proje
         text = await mm.text("diagnostics", path="src/lib.rs")
         if sandbox["enabled"]:
             assert text == "no diagnostics: src/lib.rs is clean"
+            assert "made.rs" in await mm.text("definition", "made", path="src/lib.rs")
             assert mm.pool.servers[0].entry.settings["rust-analyzer"]["checkOnSave"] is False
         else:
             assert "starts only after mm trust" in text

@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from mm_tui.lsp.documents import file_of_uri
-from mm_tui.lsp.source import Source
+from mm_tui.lsp.client.source import Source
+from mm_tui.lsp.client.source_files import file_of_uri
 from tests.support.lsp import Asker
 from tests.support.projects import contents, lay
 
@@ -99,5 +99,5 @@ def test_a_position_counts_the_utf16_units_of_the_text_that_the_server_has(text)
     lines = source.for_server.replace("\r\n", "\n").split("\n")
     for offset in (offset for offset, character in enumerate(text) if character == "a"):
         position = source.protocol_position(offset)
-        assert lines[position["line"]].encode("utf-16-le")[2 * position["character"] :].startswith(b"a\0")
+        assert lines[position.line].encode("utf-16-le")[2 * position.character :].startswith(b"a\0")
         assert source.offset_of(position) == offset

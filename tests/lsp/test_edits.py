@@ -8,9 +8,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from mm_tui.lsp.documents import Shelf
-from mm_tui.lsp.edits import Draft
-from mm_tui.lsp.source import Source
+from mm_tui.lsp.client.source import Source
+from mm_tui.lsp.client.source_files import SourceFiles
+from mm_tui.refactor.edits import EditBuilder, read_edit
 from mm_tui.values.changes import ChangeSet, edited
 from mm_tui.values.content import decode, encode
 from mm_tui.values.errors import ToolError
@@ -29,7 +29,8 @@ def outcome(files, steps):
             uris = {key: f"{root.as_uri()}/{step[key]}" for key in ("uri", "oldUri", "newUri") if key in step}
             return step | uris | ({"textDocument": with_uris(step["textDocument"])} if "edits" in step else {})
 
-        changed = Draft(Shelf(project), {}.get).add({"documentChanges": list(map(with_uris, steps))}).files
+        whole = read_edit({"documentChanges": list(map(with_uris, steps))})
+        changed = EditBuilder(SourceFiles(project, lambda path: False), {}.get).add(whole).changes
         assert all(edited(file.before or "", file.edits) == file.after for file in changed if file.edits)
         journal_of(root).apply(ChangeSet("", tuple(changed)))
         return {path: decode(content) for path, content in contents(root).items()}

@@ -8,9 +8,10 @@ from dataclasses import dataclass
 import pytest
 
 from mm_tui.agent.permissions import Decision
-from mm_tui.lsp.catalogue import extension
 from mm_tui.values.changes import ChangeSet, FileChange
+from mm_tui.values.paths import extension
 from tests.support.lsp import COMMANDS, Asker
+from tests.support.programs import require_sandbox
 from tests.support.projects import contents, lay
 
 
@@ -158,7 +159,7 @@ class Work:
 
     def _assert_adds(self, verdict, paths):
         assert sorted({error.location.path for error in verdict.added}) == paths, verdict
-        assert all("cargo check" in reason for reason in verdict.unchecked), verdict
+        assert not verdict.unchecked, verdict
 
     async def references_as_the_first_call(self):
         assert await self._mm.places("references", "greet") == self._lines_with("greet")
@@ -207,25 +208,20 @@ class Work:
         await self._assert_clean()
         await self.references_as_the_first_call()
 
-    async def an_old_error_raises_no_alarm_and_its_mend_is_noticed(self):
+    async def an_old_error_raises_no_alarm_and_its_fix_is_noticed(self):
         self._append(self._language.wrong)
         first = self._files[self._app].partition("\n")[0]
         shifted = (await self._mm.edit(self._app, first, first + "\n\n")).verdict
-        self._assert_adds(shifted, [])
-        assert not shifted.mended
+        assert not shifted.added and not shifted.mended
+        stops_at_errors = bool(self._mm.pool.entry_for(self._app).compiler)
+        assert [reason[:34] for reason in shifted.unchecked] == ["the project did not compile before"] * stops_at_errors
         assert len((await self._mm.edit(self._app, self._language.wrong, "")).verdict.mended) == 1
 
     async def a_new_file_and_its_use_are_judged_together(self):
         old = self._files.get
         files = [FileChange(path, old(path), old(path, "") + text) for path, text in self._language.new.items()]
-        change, checks = ChangeSet("new", tuple(files)), self._mm.parts.runner.checks
-        verdict = await checks.judge(change)
-        assert verdict.after_applying != self._mm.pool.entry_for(self._app).sees_unsaved_files
-        if verdict.after_applying:
-            afterwards = await checks.before_applying(change)
-            lay(self._project, {file.path: file.after for file in files})
-            verdict = await afterwards()
-        self._assert_adds(verdict, [])
+        change, checks = ChangeSet("new", tuple(files)), self._mm.components.runner.checks
+        self._assert_adds(await checks.judge(change), [])
         self._restore()
         await self._assert_clean()
 
@@ -234,7 +230,11 @@ class Work:
         text = self._files[self._app].replace("welcome", "more").replace("App", "More").replace("greet(", "greet(1, ")
         lay(self._project.parent, {"more": text, "module": "pub mod more;\n"})
         command = f"cp ../more {path}" + " && cat ../module >> src/lib.rs" * (self._language is RUST)
-        self._assert_adds((await self._mm.call("bash", {"command": command})).verdict, [path])
+        verdict = (await self._mm.call("bash", {"command": command})).verdict
+        if self._language is CPP:
+            assert verdict.unchecked == ("more.cc: no command of the build compiles it",)
+        else:
+            self._assert_adds(verdict, [path])
 
     async def a_deleted_file_shows_its_users(self):
         verdict = (await self._mm.call("bash", {"command": f"rm {self._lib}"})).verdict
@@ -259,14 +259,14 @@ class Work:
             assert (await self._mm.text("rename", "greet", new_name=name)).startswith("error: "), name
         assert self._sources() == before
 
-    async def a_move_mends_the_imports_or_is_refused(self):
+    async def a_move_fixes_the_imports_or_is_refused(self):
         moved = self._language.moved
         result = await self._mm.lsp("move", path=self._lib, new_name=moved or "other.h")
         if moved:
             assert (self._project / moved).exists() and not (self._project / self._lib).exists(), result.text
             self._assert_adds(result.verdict, [])
         else:
-            assert "cannot mend imports" in result.text
+            assert "cannot fix imports" in result.text
         await self._assert_clean()
 
     async def a_quick_fix(self):
@@ -286,6 +286,7 @@ class Work:
 @pytest.mark.timeout(900)
 @pytest.mark.parametrize("server", COMMANDS)
 async def test_all_the_work(project, server):
+    require_sandbox()
     language, failures = LANGUAGES[server], []
     if language is CPP:
         command = {"directory": str(project), "file": "app.cc", "arguments": [shutil.which("c++") or "c++", "app.cc"]}

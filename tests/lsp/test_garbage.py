@@ -12,8 +12,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from mm_tui.lsp import capabilities
-from mm_tui.lsp.connection import MAX_MESSAGE_BYTES, Connection
+from mm_tui.lsp.client import capabilities
+from mm_tui.lsp.client.connection import MAX_MESSAGE_BYTES, Connection
 from tests.support.lsp import PY, Asker, edit, scripted, span
 from tests.support.projects import lay
 

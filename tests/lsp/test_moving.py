@@ -1,4 +1,4 @@
-"""A move mends the imports, or says that it cannot."""
+"""A move fixes the imports, or says that it cannot."""
 
 import subprocess
 import sys

@@ -11,8 +11,9 @@ from pathlib import Path
 import pytest
 from ty import find_ty_bin
 
-from mm_tui.lsp.inquiry import inquire
+from mm_tui.lsp.navigate.analysis import analyze
 from mm_tui.values.errors import UsageError
+from mm_tui.workspace.snapshot import Snapshot
 from tests.support.agents import is_alive
 from tests.support.lsp import PY, Asker, heard, real, scripted
 from tests.support.programs import MM, require
@@ -94,7 +95,7 @@ async def test_a_missing_server_is_skipped_with_a_warning_or_a_hint(project, mon
     monkeypatch.setenv("PATH", str(project))
     async with Asker(project, PY, {"name": "ghost", "command": "no-such-lsp-server", "extensions": [".py"]}) as mm:
         assert mm.warnings == ["lsp server ghost (no-such-lsp-server) not found on the PATH — skipped"]
-        assert "lsp" not in mm.parts.tools
+        assert "lsp" not in mm.components.tools
     async with Asker(project, GREET["go"], None) as mm:
         hint = "no language server for .go files (to get one: go install golang.org/x/tools/gopls@latest)"
         assert hint in await mm.text("diagnostics", path="main.go")
@@ -222,14 +223,14 @@ async def test_a_question_that_others_keep_restarting_is_asked_again_alone(proje
     async with Asker(project, PY, "ty") as mm:
         pool, others = mm.pool, []
 
-        async def restart(inquiry):
+        async def restart(analysis):
             pool.restart("ty")
 
-        async def question(inquiry):
-            server = await inquiry.server("lib.py")
-            others.append(asyncio.create_task(inquire(pool, restart)))
+        async def question(analysis):
+            server = await analysis.server("lib.py")
+            others.append(asyncio.create_task(analyze(pool, Snapshot(pool.project), restart)))
             await asyncio.wait(others, timeout=1)
             return await server.request("workspace/symbol", {"query": "greet"})
 
-        assert await inquire(pool, question)
+        assert await analyze(pool, Snapshot(pool.project), question)
         await asyncio.gather(*others)

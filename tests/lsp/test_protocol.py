@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from mm_tui.lsp import readiness
+from mm_tui.lsp.client import readiness
 from tests.support.lsp import PY, Asker, edit, heard, scripted, span
 from tests.support.projects import contents, lay
 
@@ -86,9 +86,12 @@ async def test_a_flat_outline_whose_ranges_are_only_the_names(project):
     async with Asker(project, files, answering(project, "textDocument/documentSymbol", symbols)) as mm:
         outline = (await mm.lsp("symbols", path="lib.py")).data.symbols
         assert [symbol.full_name for symbol in outline] == ["A", "A.f", "x", "y"]
-        result = await mm.call("edit_file", {"path": "lib.py", "symbol": "A.f", "new_text": "def f(self):\n    1\n"})
-        assert "does not say where A.f ends" in result.text
-    assert (project / "lib.py").read_text() == files["lib.py"]
+        result = await mm.call(
+            "edit_file", {"path": "lib.py", "symbol": "A.f", "new_text": "def f(self):\n        1\n"}
+        )
+        assert result.status == "done"
+    head, _, _, tail = files["lib.py"].split("\n", 3)
+    assert (project / "lib.py").read_text() == f"{head}\n    def f(self):\n        1\n{tail}"
 
 
 @pytest.mark.parametrize(

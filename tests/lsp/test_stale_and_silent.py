@@ -5,7 +5,7 @@ import json
 
 import pytest
 
-from mm_tui.lsp.watching import MANY_FILES
+from mm_tui.lsp.client.watching import MANY_FILES
 from tests.support.lsp import PY, TS, Asker, cases, heard, scripted
 from tests.support.model import call, calls
 from tests.support.projects import lay
@@ -134,7 +134,7 @@ async def test_the_first_edit_does_not_always_pass(project, server):
 
 async def test_a_dead_back_end_does_not_answer_no_references(project):
     async with Asker(project, PY, scripted(project, loses_back_end=True)) as mm:
-        assert (await mm.text("references", "greet")).startswith("error: scripted crashed: it lost its back end")
+        assert (await mm.text("references", "greet")).startswith("error: scripted crashed: it reported a fatal error")
         assert len(await mm.places("references", "greet")) == 3
     assert len(heard(project, "initialize")) == 2
 

@@ -9,16 +9,19 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from mm_tui.lsp.source import Source
-from mm_tui.lsp.syntax import syntax_of
+from mm_tui.lsp.client.source import Source
 
 SUFFIXES = ".py .ts .rs .cc .c .go .java .rb .sh .lua .cs .unknown".split()
 
 
 @given(st.text(st.sampled_from("af'\"`\\/*#{}$\nrR([:!)= "), max_size=40), st.sampled_from(SUFFIXES))
-def test_comments_and_strings_come_in_order_whatever_the_text(text, suffix):
-    bounds = [bound for pair in syntax_of("a" + suffix).prose_ranges(text) for bound in pair]
-    assert [0, *bounds, len(text)] == sorted([0, *bounds, len(text)])
+def test_each_occurrence_is_code_or_prose_whatever_the_text(text, suffix):
+    source = Source("a" + suffix, text)
+    assert sorted(source.in_code("a") + source.in_prose("a")) == source.occurrences("a")
+
+
+def test_without_a_grammar_no_occurrence_is_explained_away():
+    assert len(Source("a.rb", "x # x").in_code("x")) == 2
 
 
 def _string(prefix, quote, parts):
@@ -61,14 +64,13 @@ def test_the_prefix_of_a_string_is_no_name():
         ("a.ts", "X // x\n`x ${X + 'x'}` /* x */ a = /x'/; X"),
         ("a.ts", "`${X('}', {a: {b: {c: {d: `x ${X}`}}}})} x` X"),
         ("a.ts", "min / X / 2; a! / X / 2; return /x/; () => /x/; f(\n  /x'/, X, 'x')"),
-        ("a.js", """case'"':return'x'+X+'"';"""),
+        ("a.js", """switch(a){case'"':return'x'+X+'"';}"""),
         ("a.tsx", "<p>Don't {X} isn't http://a/{X}</p>"),
         ("a.go", 'X `x\\` \'"\' X "x"'),
         ("a.rs", "fn f<'a>(X: &'a str) { r#\"x\"x\"#; '\"'; X }"),
-        ("a.rs", '/* /* x */ x */ X br"\\" X "x"'),
+        ("a.rs", 'fn f() { g(/* /* x */ x */ X, br"\\", X, "x") }'),
         ("a.cc", '#include <x>\nR"(x")" X u8R"-("x)-" X'),
         ("a.java", '"""\nx"\n""" X'),
-        ("a.rb", "\"it's #{X} #x it's\" X # x"),
         ("a.sh", "echo \"it's $X\" ${#X} 'x' # x"),
     ],
 )

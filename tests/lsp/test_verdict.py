@@ -156,6 +156,7 @@ async def test_rust_errors_that_only_the_compiler_finds(project):
         assert (await mm.text("diagnostics", path="src/lib.rs")).startswith(
             "src/lib.rs:3:10  error: use of moved value"
         )
+        assert "not checked: the build may have stopped early" in await mm.text("diagnostics", path="src/stray.rs")
+        assert (await mm.edit("src/lib.rs", "    drop(s);\n}", "}")).text.endswith("no new errors, fixes 1 error(s)")
         assert "not checked: src/stray.rs" in await mm.text("diagnostics", path="src/stray.rs")
-        assert "run cargo check too" in (await mm.edit("src/lib.rs", "    drop(s);\n}", "}")).text
         assert await mm.text("diagnostics", path="src/lib.rs") == "no diagnostics: src/lib.rs is clean"

@@ -2,7 +2,7 @@ import pytest
 
 from mm_tui.config.schema import Config
 from mm_tui.providers.models import key_variables, open_model
-from mm_tui.system.processes import Children
+from mm_tui.system.processes import ProcessManager
 from tests.providers.kit import Listener
 from tests.support.model import ScriptedModel
 
@@ -29,16 +29,16 @@ def heard():
 @pytest.fixture
 async def opened(tmp_path):
     """Opens a model from keys of the agent file, and closes it after the test."""
-    models, children = [], Children()
+    models, processes = [], ProcessManager()
 
     def open_with(**keys):
-        models.append(open_model(Config(**keys), tmp_path, children))
+        models.append(open_model(Config(**keys), tmp_path, processes))
         return models[-1]
 
     yield open_with
     for model in models:
         await model.close()
-    children.close()
+    processes.close()
 
 
 @pytest.fixture

@@ -9,13 +9,14 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from mm_tui.providers import failures, text_calls
+from mm_tui.providers import failures
 from mm_tui.providers.base import Request
 from mm_tui.providers.dialect import Dialect
-from mm_tui.providers.draft import Draft
 from mm_tui.providers.endpoint import Endpoint
 from mm_tui.providers.presets import PRESETS
-from mm_tui.providers.wire import Abandoned, StreamedError
+from mm_tui.providers.wire import text_calls
+from mm_tui.providers.wire.protocol import Abandoned, StreamedError
+from mm_tui.providers.wire.reply_builder import ReplyBuilder
 from mm_tui.values.messages import Reply
 from tests.providers.kit import QUESTION, READ_FILE, SIGNED, results_for
 
@@ -46,14 +47,14 @@ def mutated(original, changes):
 def test_any_event(provider, changes):
     usage = {"usage": {"prompt_tokens": 1}} if PRESETS[provider].protocol == "chat" else {}
     stream = mutated([json.loads(piece[6:]) | usage for piece in SIGNED[provider].pieces], changes)
-    dialect, draft = Dialect(provider, PRESETS[provider], "m", {}), Draft([READ_FILE], tags_in_text=True)
-    reader = dialect.wire.Reader(draft)
+    dialect, builder = Dialect(provider, PRESETS[provider], "m", {}), ReplyBuilder([READ_FILE], tags_in_text=True)
+    reader = dialect.wire.Reader(builder)
     for event in stream if isinstance(stream, list) else [stream]:
         with suppress(ValueError, StreamedError, Abandoned):
             reader.read(json.dumps(event))
-    draft.news(last=True)
-    reply = draft.reply()
-    reply = msgspec.structs.replace(reply, keepsake=(reply.keepsake or {}) | {"origin": dialect.origin})
+    builder.news(last=True)
+    reply = builder.reply()
+    reply = msgspec.structs.replace(reply, provider_state=(reply.provider_state or {}) | {"origin": dialect.origin})
     assert msgspec.json.decode(msgspec.json.encode(reply), type=Reply) == reply
     assert 0 <= reply.usage.input < 2**31
     assert msgspec.json.decode(dialect.encoder.encode(Request("", [QUESTION, reply, *results_for(reply)], [READ_FILE])))

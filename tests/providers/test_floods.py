@@ -97,5 +97,5 @@ async def test_silence(server, connect, monkeypatch):
 async def test_only_keep_alive_comments(server, connect, monkeypatch):
     monkeypatch.setattr(streaming, "_IDLE_SECONDS", 0.1)
     server.script(Raw((time.sleep(0.01) or b": processing\n\n" for _ in count()), headers=STREAM))
-    with pytest.raises(ModelError, match="only signs of life"):
+    with pytest.raises(ModelError, match="only keep-alive events"):
         await ask(connect())

@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from mm_tui.config.schema import Config
-from mm_tui.providers.hub import SUGGESTED_MODEL, download, pending_download
+from mm_tui.providers.local.hub import SUGGESTED_MODEL, download, pending_download
 from mm_tui.values.errors import ModelError, UsageError
 from tests.providers.kit import ask
 from tests.support.model import Raw, ScriptedModel, cut, raw, status

@@ -8,19 +8,19 @@ from mm_tui.config.folders import bundled
 from mm_tui.config.loading import load
 from mm_tui.config.schema import Config, ProviderName
 from mm_tui.providers.models import key_variables, open_model
-from mm_tui.system.processes import Children
+from mm_tui.system.processes import ProcessManager
 from mm_tui.values.errors import ModelError, UsageError
 from tests.providers.kit import ask, done
 
 
 def test_no_provider_and_no_address_is_no_model(tmp_path):
-    assert open_model(Config(model="m"), tmp_path, Children()) is None
+    assert open_model(Config(model="m"), tmp_path, ProcessManager()) is None
 
 
 @pytest.mark.parametrize("url", ["", "localhost:8080", "ftp://host/v1", "http://", "http://host:x/v1", "http://[::1"])
 def test_an_unusable_address_names_the_key_to_mend(url, tmp_path):
     with pytest.raises(UsageError, match="baseUrl"):
-        open_model(Config(provider="openai-compatible", base_url=url), tmp_path, Children())
+        open_model(Config(provider="openai-compatible", base_url=url), tmp_path, ProcessManager())
 
 
 @pytest.mark.parametrize("path", ["", "/", "/v1/", "/v1/chat/completions"])
@@ -33,7 +33,7 @@ async def test_a_bare_host_or_a_whole_route_serves_as_the_base(path, server, con
 def test_each_provider_has_an_agent_file_that_opens(provider, tmp_path):
     settings = load(tmp_path, bundled("configs") / f"agent.{provider}.yaml")
     assert settings.warnings == ()
-    assert open_model(settings.config, tmp_path, Children()).provider == provider
+    assert open_model(settings.config, tmp_path, ProcessManager()).provider == provider
 
 
 def test_key_variables_are_the_named_one_and_every_usual_one():

@@ -73,7 +73,7 @@ class Asker(Agent):
         servers = {"servers": [real(server) if isinstance(server, str) else server]} if server else {}
         config = agent_file(project, model, lsp=servers | (lsp or {}), **keys)
         super().__init__(config, cwd=project, on_permission=lambda question: True)
-        self.pool = self.parts.pool
+        self.pool = self.servers
 
     async def lsp(self, action, symbol="", **fields):
         return await self.call("lsp", {"action": action, "symbol": symbol, **fields})

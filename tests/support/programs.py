@@ -10,8 +10,8 @@ from pathlib import Path
 
 import pytest
 
-from mm_tui.lsp.dialects.rust import is_rustup_stub
-from mm_tui.system.processes import Children
+from mm_tui.lsp.client.dialects.rust import is_rustup_stub
+from mm_tui.system.processes import ProcessManager
 from mm_tui.system.sandbox.sandbox import Sandbox
 
 CHECKOUT = Path(__file__).parents[2]
@@ -39,7 +39,7 @@ def require_sandbox():
 @functools.cache
 def _sandbox_problem():
     with tempfile.TemporaryDirectory() as folder:
-        return Sandbox(Path(folder), Children(), Path(folder, "cache")).problem
+        return Sandbox(Path(folder), ProcessManager(), Path(folder, "cache")).problem
 
 
 def run_mm(project, *arguments, stdin="", env=None):

@@ -31,7 +31,7 @@ class User:
 
     @property
     def draft(self):
-        return self.main.prompt.draft.text
+        return self.main.prompt.field.text
 
     async def _post(self, *sent):
         """All at once, as a fast typist's keys arrive over a slow line."""
@@ -78,7 +78,7 @@ class User:
         await self.press("f2")
 
     async def idle(self):
-        await self.until(lambda: not self.main.session.is_working, "the end of the work")
+        await self.until(lambda: not self.app.session.is_working, "the end of the work")
 
     def where(self, text):
         y = next(y for y, line in enumerate(self.lines) if text in line)

@@ -7,7 +7,7 @@ from tests.support.agents import is_alive, until
 
 KILLED_WHILE_STARTING = """
 import asyncio, os, pathlib, subprocess
-from mm_tui.system.processes import Children
+from mm_tui.system.processes import ProcessManager
 
 class Popen(subprocess.Popen):
     def __init__(self, command, **options):
@@ -17,7 +17,7 @@ class Popen(subprocess.Popen):
             os.kill(os.getpid(), 9)
 
 subprocess.Popen = Popen
-asyncio.run(Children().start(["sleep", "1000"], pathlib.Path("/"), stdout=subprocess.DEVNULL))
+asyncio.run(ProcessManager().start(["sleep", "1000"], pathlib.Path("/"), stdout=subprocess.DEVNULL))
 """
 
 

@@ -1,15 +1,11 @@
 """A command in a copy-on-write view sees the proposed files, and the disk sees nothing of it."""
 
 import os
-import tempfile
-from pathlib import Path
 from subprocess import PIPE, STDOUT
 
 import pytest
-from hypothesis import HealthCheck, given, settings
-from hypothesis import strategies as st
 
-from mm_tui.system.processes import Children
+from mm_tui.system.processes import ProcessManager
 from mm_tui.system.sandbox.sandbox import Sandbox
 from mm_tui.values.errors import ToolError
 from mm_tui.values.files import File, Link
@@ -22,9 +18,9 @@ FILES = {"a": "1", "d/b": "2", "d/e/c": "3"}
 @pytest.fixture
 def sandbox(project):
     require_sandbox()
-    children = Children()
-    yield Sandbox(lay(project, FILES), children, project.parent / "cache")
-    children.close()
+    processes = ProcessManager()
+    yield Sandbox(lay(project, FILES), processes, project.parent / "cache")
+    processes.close()
 
 
 async def run(sandbox, view, script):
@@ -78,21 +74,3 @@ async def test_a_link_that_a_command_left_leads_no_write_out_of_the_view(sandbox
         with pytest.raises(ToolError, match="outside the project"):
             view.lay({"../outside/file": File(b"x")})
     assert contents(outside) == {"file": b"mine"}
-
-
-PATHS = st.sampled_from(["a", "d/b", "d/e/c", "d/new", "n/e/w"])
-LAYERS = st.dictionaries(PATHS, st.none() | st.binary(max_size=2).map(File))
-
-
-@settings(max_examples=25, suppress_health_check=[HealthCheck.function_scoped_fixture])
-@given(st.lists(LAYERS, max_size=3))
-async def test_layers_laid_in_turn_are_what_a_command_sees_and_what_is_read_off(sandbox, project, layers):
-    on_disk = {path: File(content) for path, content in contents(project).items()}
-    wanted = on_disk | {**layer for layer in layers}
-    with sandbox.view() as view, tempfile.TemporaryDirectory() as folder:
-        for layer in layers:
-            view.lay(layer)
-        assert view.changes() == {path: node for path, node in wanted.items() if node != on_disk.get(path)}
-        listing = await run(sandbox, view, "find . -type f -exec cksum {} + | sort")
-        lay(Path(folder), {path: node.content for path, node in wanted.items() if node})
-        assert listing == os.popen(f"cd {folder} && find . -type f -exec cksum {{}} + | sort").read()

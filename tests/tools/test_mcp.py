@@ -12,9 +12,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from mm_tui.tools import mcp
-from mm_tui.tools.mcp_results import plain_content
-from mm_tui.tools.mcp_schemas import portable
+from mm_tui.tools.mcp import servers as mcp
+from mm_tui.tools.mcp.results import plain_content
+from mm_tui.tools.mcp.schemas import portable
 from mm_tui.values.events import CallOutput
 from tests.support.agents import is_alive, until
 from tests.support.model import call, hang, raw_call, status
@@ -133,7 +133,7 @@ async def test_a_server_over_http_that_comes_up_later_joins_and_is_reported_once
 async def test_an_http_status_is_named(converse, model):
     talk = converse(mcpServers={"demo": {"url": f"{model.url}/chat/completions"}})
     model.script(*[status(401)] * 3)
-    assert "(HTTP 401 Unauthorized); mm does not sign in" in (await talk.agent.parts.add_mcp_tools())[0]
+    assert "(HTTP 401 Unauthorized); mm does not sign in" in (await talk.agent.components.add_mcp_tools())[0]
 
 
 async def test_the_reference_server(converse):
@@ -182,7 +182,7 @@ async def test_a_slow_server_joins_a_later_turn(project, converse, monkeypatch):
     talk = converse(mcpServers={"demo": DEMO})
     await talk.turn()
     assert "still starting" in talk.notices
-    while "mcp__demo__hang" not in talk.agent.parts.tools:
+    while "mcp__demo__hang" not in talk.agent.components.tools:
         await talk.turn()
 
 

@@ -107,11 +107,11 @@ async def test_a_file_that_changed_under_the_question_is_asked_about_again(shop,
 
 
 async def test_consecutive_edits_get_one_question(shop, model):
-    mend = (
+    remedy = (
         call("edit_file", path=path, old_text=f'"{name}")', new_text=f'"{name}", "en")')
         for path, name in (("main.py", "Ada"), ("other.py", "Bob"))
     )
-    model.script(calls(ADD_PARAMETER, *mend))
+    model.script(calls(ADD_PARAMETER, *remedy))
     async with opened(shop, model) as user:
         await user.send("go")
         await user.sees("no new errors", "+3 −3")

@@ -6,7 +6,7 @@ import threading
 import pytest
 
 from mm_tui.providers import discovery
-from mm_tui.window.keys import ACTIONS
+from mm_tui.window.toolkit.keys import ACTIONS
 from tests.support.model import call, calls, cut, gated, hang, say, status
 from tests.support.projects import lay
 from tests.support.window import opened
@@ -28,7 +28,7 @@ async def test_a_new_line_does_not_send(shop, model, keys):
 
 async def test_earlier_prompts_are_recalled_and_searched_in_a_later_run(shop, model):
     async with opened(shop, model) as user:
-        for text in ("mend the parser", "write docs"):
+        for text in ("fix the parser", "write docs"):
             await user.send(text)
             await user.idle()
     async with opened(shop, model) as user:
@@ -38,7 +38,7 @@ async def test_earlier_prompts_are_recalled_and_searched_in_a_later_run(shop, mo
         assert user.draft == "x"
         await user.press("ctrl+r")
         await user.send("pars")
-        await user.until(lambda: user.draft == "mend the parser")
+        await user.until(lambda: user.draft == "fix the parser")
 
 
 async def test_a_long_paste_is_folded_and_pasting_again_unfolds_it(shop, model):
@@ -241,7 +241,7 @@ async def test_the_mode_key_never_reaches_allow(shop, model):
         seen = []
         for _ in range(4):
             await user.press("shift+tab")
-            seen.append(user.main.session.agent.mode)
+            seen.append(user.app.session.agent.mode)
         await user.sees("scripted · edits · 0% of 200k")
     assert seen == ["edits", "readonly", "ask", "edits"]
 
@@ -287,7 +287,7 @@ async def test_a_broken_theme_is_named_and_the_window_opens(shop, home):
 async def test_the_picker_finds_a_stored_conversation(shop, model):
     model.script(say("About parsers."), say("About docs."))
     async with opened(shop, model) as user:
-        await user.send("mend the parser")
+        await user.send("fix the parser")
         await user.idle()
         await user.send("/new")
         await user.no_longer_sees("About parsers.")

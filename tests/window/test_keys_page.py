@@ -1,7 +1,7 @@
 """docs/keys.md lists the keys and commands as they are. `python -m tests.window.test_keys_page` prints its tables."""
 
 from mm_tui.api.commands import BUILT_IN
-from mm_tui.window.keys import ACTIONS, PLACES, Keymap
+from mm_tui.window.toolkit.keys import ACTIONS, PLACES, Keymap
 from tests.support.programs import CHECKOUT
 
 

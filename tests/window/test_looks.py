@@ -74,7 +74,7 @@ async def changes(user, model):
 
 async def servers(user, model):
     await results(user, model)
-    user.main.session.agent.parts.pool.servers[0].log.clear()  # it holds times
+    user.app.session.agent.servers.servers[0].log.clear()  # it holds times
     await user.press("shift+tab")
     await user.sees("log of ty")
 

@@ -109,7 +109,7 @@ async def test_problems_follow_the_files_and_have_quick_fixes(shop):
         await user.press("f")
         await user.sees("import other.welcome")
         await user.send("import other.welcome")
-        await user.sees("+ from other import welcome", "mends 1 error(s)")
+        await user.sees("+ from other import welcome", "fixes 1 error(s)")
         await user.press("y")
         await user.sees("Problems 0", "no problems")
         await user.press("escape")
@@ -183,7 +183,7 @@ async def test_a_server_can_be_restarted(shop):
     async with opened(shop) as user:
         await user.browse("/def greet")
         await user.sees("greet · definition")
-        pool = user.main.session.agent.parts.pool
+        pool = user.app.session.agent.servers
         (first,) = pool.servers
         await user.press("shift+tab", "R")
         await user.until(lambda: pool.servers != [first] and pool.statuses[0].state == "ready")
@@ -206,7 +206,7 @@ async def test_trust_is_offered_once_a_server_was_held_back(project):
         await user.send("/outline src/lib.rs")
         await user.sees("starts only after mm trust", "Trust this folder, for fuller answers?")
         await user.answer("y")
-        await user.until(lambda: user.main.session.agent.parts.pool.trusted)
+        await user.until(lambda: user.app.session.agent.servers.trusted)
 
 
 async def test_ten_thousand_results_lay_out_one_screen(shop):

@@ -6,7 +6,7 @@ import random
 
 import pytest
 
-from mm_tui.window.keys import ACTIONS
+from mm_tui.window.toolkit.keys import ACTIONS
 from tests.support.model import call, calls, say
 from tests.support.projects import lay
 from tests.support.window import opened
@@ -74,6 +74,6 @@ async def test_no_order_of_keys_and_clicks_breaks_the_window(shop, model, seed):
             else:
                 await user.press(chance.choice(KEYS))
             user.main.last_typed = 0
-            user.main.prompt.draft.set(user.draft[:2] if roll > 0.9 else "")
+            user.main.prompt.field.set(user.draft[:2] if roll > 0.9 else "")
             await asyncio.sleep(chance.choice((0, 0, 0.01, 0.05)))
             await user.until(lambda: len(user.lines) == user.app.screen.size.height > 0)

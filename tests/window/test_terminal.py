@@ -168,13 +168,13 @@ def test_a_closed_terminal_leaves_no_process(shop, model):
 
 
 def test_a_fault_in_drawing_restores_the_terminal_and_shows_no_traceback(shop, model, home):
-    faulty = "import sys, mm_tui.window.bars as b, mm_tui.cli.main as m; b.status_row = None; m.main()"
+    faulty = "import sys, mm_tui.window.control.bars as b, mm_tui.cli.main as m; b.status_row = None; m.main()"
     with Tmux(shop) as tmux:
         tmux.send(f"{sys.executable} -c '{faulty}' -config {agent_file(shop, model)}")
         tmux.sees("a fault of its own")
         assert tmux.flag("alternate_on") == "0"
         assert "Traceback" not in tmux.screen
-    assert "Traceback" in next(home.rglob("fault.log")).read_text()
+    assert "Traceback" in next(home.rglob("mm.log")).read_text()
 
 
 def test_escape_sequences_do_not_reach_the_terminal_and_copying_reaches_tmux(shop, model):

@@ -6,12 +6,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from mm_tui.values.changes import FileChange, Verdict
-from mm_tui.window.diffs import FileDiff, further_doubts
-from mm_tui.window.draft import Draft
-from mm_tui.window.fuzzy import Finder
-from mm_tui.window.highlighting import Code
-from mm_tui.window.markdown import Markdown
-from mm_tui.window.rows import cells, clean, marked, plain, spread, truncated, width_of, wrapped
+from mm_tui.window.code.highlighting import Code
+from mm_tui.window.code.markdown import Markdown
+from mm_tui.window.review.diffs import FileDiff, further_doubts
+from mm_tui.window.toolkit.fuzzy import Finder
+from mm_tui.window.toolkit.rows import cells, clean, marked, plain, spread, truncated, width_of, wrapped
+from mm_tui.window.toolkit.text_field import TextField
 
 LINES = st.text("ab cd  é日本😀\u0301-", max_size=120)
 PIECES = [
@@ -101,7 +101,7 @@ def test_a_string_of_several_lines_is_coloured_as_one():
 
 
 def test_the_editor_has_a_shells_keys():
-    draft = Draft("one two three")
+    draft = TextField("one two three")
     for key in ("ctrl+w", "ctrl+a", "ctrl+y", "space", "alt+f", "ctrl+k"):
         draft.press(key)
     assert draft.text == "three one"
@@ -110,7 +110,7 @@ def test_the_editor_has_a_shells_keys():
 
 
 def test_backspace_takes_a_letter_with_its_accent():
-    draft = Draft("ae\u0301")
+    draft = TextField("ae\u0301")
     draft.press("backspace")
     assert draft.text == "a"
 
@@ -121,7 +121,7 @@ def test_backspace_takes_a_letter_with_its_accent():
     )
 )
 def test_the_cursor_is_always_drawn_once(keys):
-    draft = Draft()
+    draft = TextField()
     for key in keys:
         draft.press(key) or draft.move_vertically(-1 if key == "up" else 1)
         rows = draft.rows(8, [("> ", "")])

@@ -52,6 +52,12 @@ export interface Verdict {
   mended: Problem[];
   /** Why the two lists may be incomplete. */
   unchecked: string[];
+  /** The places where the code compiles, and may mean something else. */
+  cautions: string[];
+  /** A better verdict is coming. */
+  pending: boolean;
+  /** A final `no new errors`, with no doubt. */
+  clean: boolean;
 }
 
 export interface Problem {

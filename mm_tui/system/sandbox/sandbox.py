@@ -9,10 +9,10 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from mm_tui.system.git import repository_of
 from mm_tui.system.home import home_folder
-from mm_tui.system.processes import Children
+from mm_tui.system.processes import ProcessManager
 from mm_tui.system.programs import find_program, lies_in, search_path
-from mm_tui.system.repositories import repository_of
 from mm_tui.values.errors import NoSandbox
 lazy from mm_tui.system.sandbox import masks, probe, toolchains
 lazy from mm_tui.system.sandbox.bubblewrap import Bubblewrap
@@ -30,15 +30,16 @@ class Sandbox:
     def __init__(
         self,
         project: Path,
-        children: Children,
+        processes: ProcessManager,
         cache: Path,
         *,
         enabled: bool = True,
         read: Sequence[Path] = (),
         variables: Sequence[str] = (),
     ) -> None:
-        self._project, self._children, self.cache = project, children, cache
+        self._project, self._processes, self.cache = project, processes, cache
         self._is_enabled, self._read, self._variables = enabled, read, variables
+        self._places_for_views: dict[Path, Path] = {}
         self._probing = threading.Lock()
 
     @property
@@ -68,7 +69,18 @@ class Sandbox:
     def view(self, folder: Path | None = None) -> View:
         """Of the project, or of a folder around it. The caller must close it. Raises `NoSandbox`."""
         folder = folder or self._project
-        return View(folder, probe.find_place_for_views(self._launcher(), folder, self.cache))
+        if folder not in self._places_for_views:
+            self._places_for_views[folder] = probe.find_place_for_views(self._launcher(), folder, self.cache)
+        return View(folder, self._places_for_views[folder])
+
+    def why_no_view(self) -> str:
+        """Empty if the repository can be shown as one."""
+        try:
+            if self.top not in self._places_for_views:
+                self.view(self.top).close()
+        except NoSandbox as error:
+            return str(error)
+        return ""
 
     def scratch(self) -> Scratch:
         return Scratch(self.cache / "scratch")
@@ -112,10 +124,10 @@ class Sandbox:
     async def start(
         self, command: Sequence[str], cwd: Path, policy: Policy, view: View | None = None, **options: Any
     ) -> Process:
-        """Without a view, the project is read-only. `options` are those of `Children.start`."""
+        """Without a view, the project is read-only. `options` are those of `ProcessManager.start`."""
         with self._launcher().command(policy, cwd, view) as (words, descriptor):
             # Programs inside can read bubblewrap's own environment, so that is the short one too.
-            return await self._children.start(
+            return await self._processes.start(
                 [*words, *command], Path("/"), policy.environment, inherits=False, pass_fds=[descriptor], **options
             )
 
@@ -126,7 +138,7 @@ class Sandbox:
         return self._bubblewrap
 
     def _environment(self, env: Mapping[str, str]) -> dict[str, str]:
-        outer = self._children.environment()
+        outer = self._processes.environment()
         allowed = {name: outer[name] for name in self._variables if name in outer}
         return toolchains.variables(outer) | {"HOME": str(home_folder())} | allowed | dict(env)
 

@@ -1,27 +1,24 @@
-"""Results, problems, outlines, changes, files and servers as pages of the tree."""
+"""Places, problems, outlines and files as pages of the tree."""
 
 from collections.abc import Awaitable, Callable, Iterable, Sequence
 from functools import partial
 
-from mm_tui.lsp.server import Server
-from mm_tui.values.changes import ChangeSet, FileChange
 from mm_tui.values.code import Diagnostic, Location, Symbol
 from mm_tui.values.results import Outline, Places
 from mm_tui.values.words import count
-from mm_tui.window.bars import STATE_COLOURS
-from mm_tui.window.diffs import file_name, line_counts
-from mm_tui.window.highlighting import highlighted, language_of
+from mm_tui.window.code.highlighting import highlighted, language_of
 from mm_tui.window.pane.tree import Node, Page
-from mm_tui.window.rows import Runs, clean, cut, marked, plain, spread, tail, truncated
+from mm_tui.window.toolkit.rows import Runs, clean, cut, marked, plain, spread, tail, truncated
 
 type Unfold = Callable[[str, Location], Awaitable[Sequence[Location]]]
 """Gives the callers or the callees of a call's function."""
+STATE_COLOURS = frozendict(ready="good", failed="bad", stopped="muted", starting="warning", indexing="warning")
 _KIND_COLOURS = {"function": "function", "method": "function", "constructor": "function"} | dict.fromkeys(
     ("class", "struct", "interface", "enum", "type"), "type"
 )
 
 
-def _title(subject: str, detail: str) -> Runs:
+def title(subject: str, detail: str) -> Runs:
     return [(clean(subject), "bold"), (f" · {detail}", "muted")]
 
 
@@ -77,7 +74,7 @@ def places_page(places: Places, doubts: Sequence[str], unfold: Unfold) -> Page:
     else:
         nodes = _by_file(Node(partial(_draw_place, at), at.source, at) for at in locations)
     amount = _in_files(len(locations), (at.path for at in locations))
-    return Page(_title(places.subject, f"{places.action} · {amount}"), nodes, doubts)
+    return Page(title(places.subject, f"{places.action} · {amount}"), nodes, doubts)
 
 
 def _draw_symbol(symbol: Symbol, with_place: bool, width: int) -> Runs:
@@ -102,7 +99,7 @@ def outline_page(outline: Outline, doubts: Sequence[str] = ()) -> Page:
         del levels[symbol.depth + 1 :]
         levels[-1].append(node)
         levels.append(node.children)
-    return Page(_title(outline.subject, count(len(outline.symbols), "symbol")), levels[0], doubts, "no symbols")
+    return Page(title(outline.subject, count(len(outline.symbols), "symbol")), levels[0], doubts, "no symbols")
 
 
 def _draw_problem(problem: Diagnostic, width: int) -> Runs:
@@ -117,29 +114,7 @@ def problems_page(problems: Sequence[Diagnostic], scope: str, doubts: Sequence[s
     )
     amount = "checking…" if is_checking else f"{count(errors, 'error')}, {count(len(problems) - errors, 'warning')}"
     empty = "checking…" if is_checking else "none in what could be checked" if doubts else "no problems"
-    return Page(_title(scope, amount), nodes, doubts, empty)
-
-
-def _draw_change(file: FileChange, width: int) -> Runs:
-    return spread(file_name(file), line_counts(file), width)
-
-
-def changes_page(change: ChangeSet) -> Page:
-    nodes = [Node(partial(_draw_change, file), file.final_path, subject=file) for file in change.files]
-    title = [*_title("This conversation", f"{count(len(nodes), 'file')} "), *line_counts(*change.files)]
-    return Page(title, nodes, empty="no file has been changed")
-
-
-def _draw_server(server: Server, width: int) -> Runs:
-    status = server.status
-    name = [(clean(status.name), ""), (clean(f"  {status.root}") if status.root != "." else "", "muted")]
-    return [*name, (f"  {status.state}", STATE_COLOURS[status.state]), (clean(f"  {status.detail}"), "muted")]
-
-
-def servers_page(servers: Sequence[Server], available: Iterable[str]) -> Page:
-    nodes = [Node(partial(_draw_server, server), server.name, subject=server, wraps=True) for server in servers]
-    empty = f"none has been needed yet; at hand: {', '.join(available) or 'none'}"
-    return Page(_title("Language servers", f"{len(nodes)} started"), nodes, empty=empty)
+    return Page(title(scope, amount), nodes, doubts, empty)
 
 
 def _draw_name(name: str, roles: str, width: int) -> Runs:
@@ -162,4 +137,4 @@ def files_page(paths: Sequence[str]) -> Page:
     ):
         above, _, name = path.rpartition("/")
         folder(above).append(Node(partial(_draw_name, name, ""), path, Location(path, 1, 1), path))
-    return Page(_title("Files", str(len(paths))), folders[""], empty="this folder has no files")
+    return Page(title("Files", str(len(paths))), folders[""], empty="this folder has no files")

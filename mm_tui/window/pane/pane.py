@@ -1,29 +1,29 @@
 """The pane's tabs, and what each half shows."""
 
-import asyncio
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from textual.app import ComposeResult
 
-from mm_tui.api import revisions
-from mm_tui.lsp.server import Server
+from mm_tui.lsp.client.server import Server
 from mm_tui.values.changes import FileChange
 from mm_tui.values.code import Location
 from mm_tui.values.errors import MmError
 from mm_tui.values.results import Changed, Hover, Outline, Places, Problems, Ran, ToolResult
-from mm_tui.window.diffs import FileDiff
 from mm_tui.window.pane import pages
-from mm_tui.window.pane.actions import PaneActions
-from mm_tui.window.pane.problems import KnownProblems
+from mm_tui.window.pane.changes import ChangesTab
+from mm_tui.window.pane.outline import OutlineTab
+from mm_tui.window.pane.problems import ProblemsTab
+from mm_tui.window.pane.results import ResultsTab
+from mm_tui.window.pane.servers import ServersTab
 from mm_tui.window.pane.source import Source
-from mm_tui.window.pane.tree import Node, Page, Tree
-from mm_tui.window.rows import Row, Run, Runs, clean, paragraphs, rule, spread, tail
-from mm_tui.window.view import Bar, Group
-lazy from mm_tui.window.markdown import Markdown
-lazy from mm_tui.window.session import Session
+from mm_tui.window.pane.tab import ABOUT_NAMES, Hints, Host, Tab
+from mm_tui.window.pane.tree import Node, Tree
+from mm_tui.window.review.diffs import FileDiff
+from mm_tui.window.toolkit.rows import Row, Run, Runs, clean, paragraphs, rule, spread, tail
+from mm_tui.window.toolkit.view import Bar, Group
+lazy from mm_tui.window.code.markdown import Markdown
 
-TABS = ("Results", "Problems", "Outline", "Changes", "Servers")
-_RESULTS_KEPT = 50
+_TABS = (ResultsTab, ProblemsTab, OutlineTab, ChangesTab, ServersTab)
 _DIFF_LINES = 1000
 
 
@@ -34,21 +34,30 @@ class Pane(Group):
     Pane > #source { height: 5fr; }
     """
 
-    def __init__(self, session: Session) -> None:
+    calls_of: pages.Unfold
+
+    def __init__(self, host: Host) -> None:
         super().__init__()
-        self._session = session
-        self.tab = TABS[0]
+        self._host = host
+        self.on_clicked: Callable[[], None] = lambda: None
+        self.on_action: Callable[[str], None] = lambda action: None
         self.in_source = False
         self.list, self.source = Tree(self._list_clicked), Source(self._source_clicked)
-        self.problems = KnownProblems(session, self._problems_changed)
-        self.actions = PaneActions(session, self)
-        self.press, self.hints = self.actions.press, self.actions.hints
+        self.tabs: list[Tab] = [kind(host, self.source, self._tab_changed) for kind in _TABS]
+        self.tab = self.tabs[0]
+        self.results, self.problems = self._tab_of(ResultsTab), self._tab_of(ProblemsTab)
         self._head, self._divider = Bar(self._head_rows, most=5), Bar(self._divider_rows)
         self._head.on_row_clicked = self._tab_clicked
-        self._results: list[Page] = []
-        self._shown = -1
-        self._outline = Page([("Outline", "bold")], [], empty="open a file first: in Results, or with /outline")
         self._is_active = False
+
+    def _tab_of[T: Tab](self, kind: type[T]) -> T:
+        return next(tab for tab in self.tabs if isinstance(tab, kind))
+
+    @property
+    def hints(self) -> Hints:
+        if not self.in_source:
+            return ("next_tab", "tabs"), *self.tab.hints, ("filter", "filter")
+        return ("switch", "list"), *((("expand", "next name"), *ABOUT_NAMES) if self.source.shows_code else ())
 
     def compose(self) -> ComposeResult:
         yield from (self._head, self.list, self._divider, self.source)
@@ -61,21 +70,12 @@ class Pane(Group):
     def activate(self, is_active: bool) -> None:
         was_active, self._is_active = self._is_active, is_active
         if is_active and not was_active:
-            if not self._results:
-                self._results, self._shown = [Page([("Files", "bold")], [], empty="listing…")], 0
-                self._session.spawn(self._list_files(self._results[0]))
+            if not self.results.pages:
+                self.results.begin_with_files()
                 self.open_tab(self.tab)
-            elif self.tab == "Problems":
+            elif self.tab is self.problems:
                 self.problems.check()
         self.redraw()
-
-    async def _list_files(self, placeholder: Page) -> None:
-        index = self._session.agent.parts.workspace.index
-        page = await asyncio.to_thread(lambda: pages.files_page(index.listing().files))
-        page.filter, page.cursor = placeholder.filter, None if placeholder.filter else 0
-        self._results = [page if own is placeholder else own for own in self._results]
-        if self.list.page is placeholder:
-            self.open_tab(self.tab)
 
     # What arrives
 
@@ -84,11 +84,11 @@ class Pane(Group):
         data = result.data
         return isinstance(data, Outline | Problems | Hover) or (isinstance(data, Places) and data.action != "search")
 
-    def hear(self, result: ToolResult) -> None:
+    def handle(self, result: ToolResult) -> None:
         """A result of the model's, or of a slash command. It does not disturb someone who is browsing."""
         data = result.data
         if isinstance(data, Changed) and data.applied:
-            for page in self._results:
+            for page in self.results.pages:
                 page.is_outdated = True
             errors = (*result.verdict.added, *result.verdict.mended) if result.verdict else ()
             self.files_changed([*data.change.paths, *(error.location.path for error in errors)])
@@ -96,36 +96,27 @@ class Pane(Group):
             self.files_changed()
         elif self.can_show(result):
             self.show(result, quietly=self._is_active)
-            if self._session.main.is_wide:
-                self._session.main.open_pane()
 
     def show(self, result: ToolResult, row: int | None = None, *, quietly: bool = False) -> None:
-        data, tab = result.data, "Results"
+        data = result.data
+        tab: Tab = self.results
         if isinstance(data, Problems):
             self.problems.take(result)
-            tab = "Problems"
+            tab = self.problems
         elif isinstance(data, Outline) and pages.is_of_one_file(data):
-            self._outline, tab = pages.outline_page(data, result.partial), "Outline"
+            tab = outline = self._tab_of(OutlineTab)
+            outline.current = pages.outline_page(data, result.partial)
         elif isinstance(data, Outline):
-            self._add_result(pages.outline_page(data, result.partial), row, quietly)
-        elif isinstance(data, Places):
-            self._add_result(pages.places_page(data, result.partial, self.actions.calls_of), row, quietly)
-        elif isinstance(data, Hover):
-            place = Places("hover", data.subject, (data.location,))
-            self._add_result(pages.places_page(place, result.partial, self.actions.calls_of), row, quietly)
+            self.results.add(pages.outline_page(data, result.partial), row, quietly=quietly)
+        elif isinstance(data, Places | Hover):
+            places = Places("hover", data.subject, (data.location,)) if isinstance(data, Hover) else data
+            self.results.add(pages.places_page(places, result.partial, self.calls_of), row, quietly=quietly)
         if not quietly:
             self.in_source = False
             self.open_tab(tab, refresh=False)
             if isinstance(data, Hover):
                 self.show_hover(data)
         self.redraw()
-
-    def _add_result(self, page: Page, row: int | None, quietly: bool) -> None:
-        page.cursor = row
-        kept = self._results if quietly else self._results[: self._shown + 1]
-        dropped = max(0, len(kept) + 1 - _RESULTS_KEPT)
-        self._results = [*kept[dropped:], page]
-        self._shown = max(0, self._shown - dropped) if quietly else len(self._results) - 1
 
     def show_hover(self, hover: Hover) -> None:
         self.source.show_text(hover.subject, Markdown(hover.markdown).rows)
@@ -134,68 +125,45 @@ class Pane(Group):
     def files_changed(self, paths: Sequence[str] | None = None) -> None:
         self.problems.outdate(paths)
         if self.is_attached and self.display:
-            if self.tab == "Results":
+            if self.tab is self.results:
                 self.show_place(self.source.location)
                 self.redraw()
             else:
                 self.open_tab(self.tab)
 
     def servers_changed(self) -> None:
-        if self.tab == "Servers":
+        if isinstance(self.tab, ServersTab):
             self.open_tab(self.tab)
 
-    def _problems_changed(self) -> None:
-        if self.tab == "Problems":
-            self.open_tab(self.tab, refresh=False)
+    def _tab_changed(self, tab: Tab) -> None:
+        if tab is self.tab:
+            self.open_tab(tab, refresh=False)
         self.redraw()
 
     # Moving about
 
-    def open_tab(self, tab: str, *, refresh: bool = True) -> None:
-        agent, old, is_same = self._session.agent, self.list.page, tab == self.tab
-        self.tab, cursor = tab, self.list.cursor
-        match tab:
-            case "Results":
-                page = (
-                    self._results[self._shown] if self._results else Page([("Results", "bold")], [], empty="none yet")
-                )
-            case "Problems":
-                if refresh:
-                    self.problems.check()
-                known = self.problems
-                page = pages.problems_page(known.all, known.scope, known.doubts, is_checking=known.is_checking)
-            case "Outline":
-                page = self._outline
-                if refresh and agent.parts.pool.serves(self.source.path):
-                    self._session.spawn(self._load_outline(self.source.path, self.source.location))
-                    return self.redraw()
-            case "Changes":
-                page = pages.changes_page(revisions.all_changes(agent))
-            case _:
-                pool = agent.parts.pool
-                page = pages.servers_page(pool.servers, dict.fromkeys(entry.name for entry in pool.entries.values()))
-        if is_same and tab in ("Problems", "Changes", "Servers"):
+    def open_tab(self, tab: Tab, *, refresh: bool = True) -> None:
+        old, cursor, is_same = self.list.page, self.list.cursor, tab is self.tab
+        self.tab = tab
+        is_loading = refresh and tab.refresh()
+        page = tab.page()
+        if is_same and tab.is_rebuilt:
             page.filter, page.cursor = old.filter, cursor if old.nodes else None
         self.list.show(page)
-        return self.follow_list()
-
-    async def _load_outline(self, path: str, at: Location | None) -> None:
-        self.list.show(Page([(clean(path), "bold")], [], empty="reading…"))
-        result = await self._session.ask_lsp(action="symbols", path=path)
-        if isinstance(result.data, Outline):
-            self._outline = pages.outline_page(result.data, result.partial)
-            above = [n for n, symbol in enumerate(result.data.symbols) if at and symbol.first_line <= at.line]
-            self._outline.cursor = max(above, default=0)
+        if is_loading:
+            self.redraw()
         else:
-            self._outline = Page([(clean(path), "bold")], [], empty=clean(result.text))
-        if self.tab == "Outline":
-            self.open_tab("Outline", refresh=False)
+            self.follow_list()
+
+    def go_through_tabs(self, direction: int) -> None:
+        self.in_source = False
+        self.open_tab(self.tabs[(self.tabs.index(self.tab) + direction) % len(self.tabs)])
 
     def go_through_results(self, direction: int) -> None:
-        if self.tab == "Results":
-            self._shown = max(0, min(self._shown + direction, len(self._results) - 1))
+        if self.tab is self.results:
+            self.results.step(direction)
         self.in_source = False
-        self.open_tab("Results")
+        self.open_tab(self.results)
 
     def follow_list(self) -> None:
         """Show what the current row stands for."""
@@ -225,7 +193,7 @@ class Pane(Group):
         if not location:
             return
         try:
-            content = self._session.agent.parts.workspace.project.read(location.path)
+            content = self._host.agent.workspace.project.read(location.path)
             problem = "it no longer exists" if content is None else "a binary file" if "\0" in content[:8000] else ""
         except MmError as error:
             content, problem = None, str(error)
@@ -236,23 +204,23 @@ class Pane(Group):
 
     def _list_clicked(self, opens: bool) -> None:
         self.in_source = False
-        self._session.main.focus_on("pane")
+        self.on_clicked()
         self.follow_list()
         if opens:
             node = self.list.current
-            self.actions.run(
+            self.on_action(
                 "open" if not (node and (node.children or node.load)) else "collapse" if node.is_open else "expand"
             )
 
     def _source_clicked(self, twice: bool) -> None:
         self.in_source = True
-        self._session.main.focus_on("pane")
+        self.on_clicked()
         if twice:
-            self.actions.run("definition")
+            self.on_action("definition")
 
     def _tab_clicked(self, row: int, index: int) -> None:
-        self._session.main.focus_on("pane")
-        for tab, (text, _) in zip(TABS, self._tab_runs()[::2], strict=True) if row == 0 else ():
+        self.on_clicked()
+        for tab, (text, _) in zip(self.tabs, self._tab_runs()[::2], strict=True) if row == 0 else ():
             if 0 <= index <= len(text):
                 self.open_tab(tab)
             index -= len(text) + 2
@@ -269,19 +237,14 @@ class Pane(Group):
 
     def _tab_runs(self) -> list[Run]:
         current = "accent bold underline" if self._is_active else "bold underline"
-        labels = (tab + (self.problems.label if tab == "Problems" else "") for tab in TABS)
-        return [
-            run
-            for tab, label in zip(TABS, labels, strict=True)
-            for run in ((label, current if tab == self.tab else "muted"), ("  ", ""))
-        ]
+        return [*((tab.label, current if tab is self.tab else "muted"), ("  ", "")) for tab in self.tabs]
 
     def _head_rows(self, width: int) -> list[Row]:
         page = self.list.page
         aside: Runs = [(clean(f"/{page.filter}"), "accent")] if page.filter else []
         aside = [*aside, (" outdated", "warning")] if page.is_outdated else aside
-        if self.tab == "Results" and len(self._results) > 1:
-            aside = [*aside, (f" {self._shown + 1}/{len(self._results)}", "muted")]
+        if self.tab is self.results and len(self.results.pages) > 1:
+            aside = [*aside, (f" {self.results.shown + 1}/{len(self.results.pages)}", "muted")]
         notes = [*paragraphs(f"partial: {note}", "warning", width) for note in page.notes]
         return [
             Row(self._tab_runs()),

@@ -1,26 +1,32 @@
-"""The problems that are known, kept true as files change."""
+"""The tab of the problems that are known, kept true as files change."""
 
-import asyncio
 from collections.abc import Callable, Iterable
 
 from mm_tui.values.code import Diagnostic
 from mm_tui.values.results import Problems, ToolResult
 from mm_tui.values.words import count
-lazy from mm_tui.window.session import Session
+from mm_tui.window.pane import pages
+from mm_tui.window.pane.source import Source
+from mm_tui.window.pane.tab import Host, Tab
+from mm_tui.window.pane.tree import Page
+from mm_tui.window.toolkit.base_app import Work
 
 _CHECKED_ONE_BY_ONE = 20
 
 
-class KnownProblems:
-    def __init__(self, session: Session, on_change: Callable[[], None]) -> None:
-        self._session, self._on_change = session, on_change
+class ProblemsTab(Tab):
+    name = "Problems"
+    hints = ("fix", "quick fix"), ("reload", "check all"), ("edit", "edit"), ("to_prompt", "to prompt")
+
+    def __init__(self, host: Host, source: Source, on_change: Callable[[Tab], None]) -> None:
+        super().__init__(host, source, on_change)
         self._by_file: dict[str, list[Diagnostic]] = {}
         self._doubts: dict[frozenset[str], tuple[str, ...]] = {}
         """By the paths whose check met them."""
         self.covers_project = False
         self._stale: set[str] | None = set()
         """None stands for all files."""
-        self._checking: asyncio.Task[None] | None = None
+        self._checking: Work | None = None
 
     @property
     def all(self) -> list[Diagnostic]:
@@ -44,10 +50,17 @@ class KnownProblems:
 
     @property
     def label(self) -> str:
-        """The count for the tab. None is shown for what is unknown or out of date."""
+        """It has no count while that is unknown or out of date."""
         is_known = (self._by_file or self.covers_project) and self._stale == set() and not self._checking
         total = sum(map(len, self._by_file.values()))
-        return f" {total}" if is_known and (total or not self.doubts) else ""
+        return f"{self.name} {total}" if is_known and (total or not self.doubts) else self.name
+
+    def page(self) -> Page:
+        return pages.problems_page(self.all, self.scope, self.doubts, is_checking=self.is_checking)
+
+    def refresh(self) -> bool:
+        self.check()
+        return False
 
     def take(self, result: ToolResult, asked: str | None = None) -> None:
         """A doubt stands until all that was checked with it has been checked again, or is gone."""
@@ -57,7 +70,7 @@ class KnownProblems:
             self._by_file |= {path: [] for path in result.data.paths}
             for problem in result.data.diagnostics:
                 self._by_file.setdefault(problem.location.path, []).append(problem)
-        root = self._session.agent.cwd
+        root = self.host.agent.cwd
         self._doubts = {of: why for of, why in self._doubts.items() if any((root / p).exists() for p in of - paths)}
         if doubts := result.partial if result.status == "done" else (result.text,):
             self._doubts[frozenset(paths)] = doubts
@@ -71,7 +84,7 @@ class KnownProblems:
         if everything or not (self._by_file or self._doubts or self.covers_project):
             self.covers_project, self._stale = True, None
         if self._stale != set() and not self._checking:
-            self._checking = self._session.spawn(self._check())
+            self._checking = self.host.spawn(self._check())
 
     async def _check(self) -> None:
         try:
@@ -79,19 +92,19 @@ class KnownProblems:
                 self._stale = set()
                 paths = set(self._by_file) if stale is None else stale | {p.location.path for p in self.all}
                 if len(paths) > _CHECKED_ONE_BY_ONE or (stale is None and self.covers_project):
-                    result = await self._session.ask_lsp(action="diagnostics")
+                    result = await self.host.ask_lsp(action="diagnostics")
                     self._by_file, self._doubts, self.covers_project = {}, {}, True
                     self.take(result, ".")
                 else:
                     await self._check_each(paths)
         finally:
             self._checking = None
-            self._on_change()
+            self.changed()
 
     async def _check_each(self, paths: set[str]) -> None:
-        agent = self._session.agent
+        agent = self.host.agent
         for path in sorted(paths):
-            if agent.parts.pool.serves(path) and (agent.cwd / path).is_file():
-                self.take(await self._session.ask_lsp(action="diagnostics", path=path), path)
+            if agent.servers.serves(path) and (agent.cwd / path).is_file():
+                self.take(await self.host.ask_lsp(action="diagnostics", path=path), path)
             else:
                 self._by_file.pop(path, None)

@@ -5,9 +5,9 @@ from collections.abc import Callable, Sequence
 from functools import lru_cache
 
 from mm_tui.values.code import Location
-from mm_tui.window.highlighting import Code, language_of
-from mm_tui.window.rows import Row, clean, marked, wrapped
-from mm_tui.window.view import View
+from mm_tui.window.code.highlighting import Code, language_of
+from mm_tui.window.toolkit.rows import Row, clean, marked, wrapped
+from mm_tui.window.toolkit.view import View
 
 _NAME = re.compile(r"(?:[^\W\d]|\$)[\w$]*")
 _LONGEST_SHOWN = 4000

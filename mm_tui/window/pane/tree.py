@@ -4,8 +4,8 @@ from collections.abc import Awaitable, Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 
 from mm_tui.values.code import Location
-from mm_tui.window.rows import Row, Runs, spread, wrapped
-from mm_tui.window.view import View
+from mm_tui.window.toolkit.rows import Row, Runs, spread, wrapped
+from mm_tui.window.toolkit.view import View
 
 
 @dataclass(eq=False, slots=True)

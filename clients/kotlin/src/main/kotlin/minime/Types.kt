@@ -59,6 +59,9 @@ public data class Diff(val path: String, val oldText: String? = null, val newTex
  * What a change does to the errors in the changed files and in their users.
  *
  * @property unchecked Why the two lists may be incomplete.
+ * @property cautions The places where the code compiles, and may mean something else.
+ * @property pending A better verdict is coming.
+ * @property clean A final `no new errors`, with no doubt.
  */
 @Serializable
 public data class Verdict(
@@ -66,6 +69,9 @@ public data class Verdict(
     val added: List<Problem>,
     val mended: List<Problem>,
     val unchecked: List<String>,
+    val cautions: List<String> = emptyList(),
+    val pending: Boolean = false,
+    val clean: Boolean = false,
 )
 
 @Serializable

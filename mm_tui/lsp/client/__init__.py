@@ -1,0 +1,1 @@
+"""Starts language servers, speaks to them, and keeps their picture of the files true."""

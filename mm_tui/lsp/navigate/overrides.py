@@ -1,0 +1,110 @@
+"""The methods that must keep one name with a method: those that it overrides, and those that override it.
+
+In Python, renaming one of them alone leaves code that has no error and does something else.
+"""
+
+from mm_tui.lsp.client.connection import Refusal
+from mm_tui.lsp.client.source import Span
+from mm_tui.lsp.navigate.analysis import Analysis
+from mm_tui.lsp.navigate.locating import Target, locate
+from mm_tui.lsp.navigate.outline import enclosing, outline
+from mm_tui.lsp.navigate.places import implementations, leads
+from mm_tui.lsp.navigate.uses import Uses
+from mm_tui.syntax.declarations import base_names
+from mm_tui.values.code import Symbol
+
+
+async def overrides_of(analysis: Analysis, target: Target, uses: Uses) -> tuple[list[Target], list[str]]:
+    """The relatives in the project that the server does not count as uses, and objections about those outside it."""
+    if not target.symbol or not target.symbol.container or target.local:
+        return [], []
+    if not analysis.pool.entry_for(target.anchor.path).python_overrides:
+        return [], []
+    paths = {target.anchor.path, *(span.path for span in (*uses.spans, *uses.namesakes, *uses.doubtful))}
+    members: dict[Span, Symbol] = {}
+    for path in filter(analysis.pool.serves, sorted(paths & analysis.files.stamps.keys())):
+        members |= await _members(analysis, path, target.name)
+    own = next((owner for owner, member in members.items() if member == target.symbol), None)
+    if not own:
+        return [], []
+
+    bases = _Bases(analysis)
+    ancestry = {owner: {owner, *await bases.of(owner)} & members.keys() for owner in members}
+    family, size = {own}, 0
+    while len(family) > size:
+        size = len(family)
+        family.update(*(line for line in ancestry.values() if line & family))
+
+    objections = []
+    for base in sorted({base for owner in family for base in await bases.of(owner)}):
+        if base.path not in analysis.files.stamps and (
+            member := (await _members(analysis, base.path, target.name)).get(base)
+        ):
+            objections.append(f"it overrides {member.full_name} of a library, which would no longer call it")
+    relatives = []
+    for place in (members[owner].location for owner in sorted(family - {own})):
+        relatives += await locate(analysis, target.name, place.path, place.line, place.column)
+    return relatives, objections[:1]
+
+
+async def namesake_in_hierarchy(analysis: Analysis, target: Target, name: str) -> Symbol | None:
+    """A member with that name in a base or a subclass, which the target would come to override or be hidden by."""
+    if not (target.symbol and target.symbol.container) or target.local:
+        return None
+    siblings = await _members(analysis, target.anchor.path, target.name)
+    if not (own := next((owner for owner, member in siblings.items() if member == target.symbol), None)):
+        return None
+    bases = _Bases(analysis)
+    above = await bases.of(own)
+    holders = await analysis.search.in_code(name, like=target.anchor.path)
+    for path in sorted({*holders, *(base.path for base in above if analysis.pool.serves(base.path))}):
+        for owner, member in (await _members(analysis, path, name)).items():
+            if owner in above or own in await bases.of(owner):
+                return member
+    return None
+
+
+async def interfaces_of(analysis: Analysis, target: Target) -> list[Target]:
+    """The methods of the project's interfaces that this method implements."""
+    if not (target.symbol and target.symbol.kind == "method"):
+        return []
+    try:
+        places = await implementations(analysis, target.anchor)
+    except Refusal:
+        return []
+    found = []
+    for place in (analysis.location(span) for span in places if span.path in analysis.files.stamps):
+        if any(symbol.kind == "interface" for symbol in enclosing(await outline(analysis, place.path), place.line)):
+            found += await locate(analysis, target.name, place.path, place.line, place.column)
+    return found
+
+
+async def _members(analysis: Analysis, path: str, name: str) -> dict[Span, Symbol]:
+    """The members with this name in a file, by the place of their class."""
+    source = analysis.source(path)
+    symbols = await outline(analysis, path) if source.in_code(name) else []
+    found: dict[Span, Symbol] = {}
+    for member in (symbol for symbol in symbols if symbol.name == name and symbol.container):
+        for owner in (symbol for symbol in symbols if symbol.kind in ("class", "struct", "interface")):
+            if owner.full_name == member.container and owner.first_line <= member.first_line <= owner.last_line:
+                found.setdefault(source.span_at(owner.location), member)
+    return found
+
+
+class _Bases:
+    """Follows the names in a class's header to the classes that they stand for."""
+
+    def __init__(self, analysis: Analysis) -> None:
+        self._analysis = analysis
+        self._known: dict[Span, set[Span]] = {}
+
+    async def of(self, owner: Span) -> set[Span]:
+        if owner not in self._known:
+            found = self._known[owner] = set()
+            for name in self._names_in_header(owner):
+                for base in await leads(self._analysis, name):
+                    found |= {base, *await self.of(base)}
+        return self._known[owner]
+
+    def _names_in_header(self, owner: Span) -> list[Span]:
+        return [Span(owner.path, *name) for name in base_names(self._analysis.source(owner.path).tree, owner.start)]

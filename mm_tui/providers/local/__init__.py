@@ -1,0 +1,1 @@
+"""A model that mm downloads and runs itself, with llama.cpp."""

@@ -1,0 +1,1 @@
+"""The protocols of model servers, one module each, and what they share."""

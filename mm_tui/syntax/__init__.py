@@ -1,0 +1,1 @@
+"""Reads code with tree-sitter. What differs between languages is in `languages`."""

@@ -1,0 +1,1 @@
+"""Code and Markdown as rows in colour."""

@@ -1,0 +1,1 @@
+"""What keys and events do. These modules drive the parts of the screen, which know nothing of them."""

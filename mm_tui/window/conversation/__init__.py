@@ -1,0 +1,1 @@
+"""The conversation: its entries, and the cards of tool calls."""

@@ -1,0 +1,1 @@
+"""Diffs, and the screen on which a change is reviewed."""

@@ -1,0 +1,1 @@
+"""Rows of text, views, screens and keys on top of Textual. It knows nothing of agents."""
