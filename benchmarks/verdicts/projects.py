@@ -52,6 +52,8 @@ def _cmake(language, sources, options="", **fields):
     return Project(language, "clangd", sources, _NINJA, f"{_CONFIGURE} {options}", stricter, **fields)
 
 
+# Fewer where the compiler is slow.
+EDITS_BY_LANGUAGE = {"Python": 160, "TypeScript": 140, "Go": 80, "Rust": 160, "C": 50, "C++": 40, "Java": 30}
 PROJECTS = {
     "click": _python("src/**/*.py"),
     "tomlkit": _python("tomlkit/*.py"),

@@ -17,7 +17,7 @@ from collections import Counter
 from pathlib import Path
 
 from benchmarks.verdicts.edits import KINDS, File
-from benchmarks.verdicts.projects import PROJECTS
+from benchmarks.verdicts.projects import EDITS_BY_LANGUAGE, PROJECTS
 from mm_tui import Agent
 from mm_tui.values.changes import ChangeSet, FileChange
 
@@ -131,14 +131,15 @@ async def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("prefix", type=Path, help="the folder given to fetch.sh")
     parser.add_argument("projects", nargs="*", choices=PROJECTS, default=list(PROJECTS))
-    parser.add_argument("--count", type=int, default=110, help="of edits in each project")
+    parser.add_argument("--count", type=int, help="of edits in each project")
     parser.add_argument("--seed", type=int, default=1)
     options = parser.parse_args()
     for name in options.projects:
         with tempfile.TemporaryDirectory(prefix="mm-verdicts-") as folder:
             scratch = Path(folder).resolve()
             os.environ["XDG_STATE_HOME"] = str(scratch / "state")
-            rows = judge_project(name, PROJECTS[name], options.prefix / name, scratch, options.count, options.seed)
+            count = options.count or EDITS_BY_LANGUAGE[PROJECTS[name].language]
+            rows = judge_project(name, PROJECTS[name], options.prefix / name, scratch, count, options.seed)
             async for row in rows:
                 print(json.dumps(row), flush=True)
 
