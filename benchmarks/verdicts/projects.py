@@ -4,13 +4,14 @@ from dataclasses import dataclass
 
 _TY = "ty check --output-format concise"
 _TSC = "tsc7 --pretty false"
-_GO = "go test -vet=off -gcflags=-e -exec true ./..."
-_CARGO = "cargo check --offline --all-targets --all-features --keep-going --message-format short"
+_GO = "go test -vet=off -gcflags=-e -exec true ./... && GOOS=windows go build -gcflags=-e ./..."
+_CHECK = "cargo check --offline --all-targets --keep-going --message-format short"
+_CARGO = f"{_CHECK} --all-features --target-dir target/all && {_CHECK}"
 # Without that flag, gcc puts an error inside a macro at the macro's definition.
 _FLAGS = "-DCMAKE_C_FLAGS=-ftrack-macro-expansion=0 -DCMAKE_CXX_FLAGS=-ftrack-macro-expansion=0"
 _CONFIGURE = f"cmake -B build -G Ninja -DCMAKE_EXPORT_COMPILE_COMMANDS=ON -DCMAKE_POLICY_VERSION_MINIMUM=3.10 {_FLAGS}"
 _NINJA = "cmake --build build -- -k 0"
-_MAVEN = "mvn --batch-mode --quiet -Drat.skip -Dcheckstyle.skip -Denforcer.skip test-compile"
+_MAVEN = "mvn --batch-mode --quiet -Drat.skip -Dcheckstyle.skip -Denforcer.skip test-compile compiler:compile"
 _JAVAC = "MAVEN_OPTS=-XX:TieredStopAtLevel=1 mvn --batch-mode --quiet --offline compiler:compile compiler:testCompile"
 
 
@@ -66,7 +67,8 @@ PROJECTS = {
     "cobra": _go(is_held_out=True),
     "chi": _go(is_held_out=True),
     "semver": _rust(),
-    "httparse": _rust(is_held_out=True),
+    # It denies warnings, of which today's compiler has new ones.
+    "httparse": _rust(set_up="sed -i '/deny(warnings)/d' src/lib.rs", is_held_out=True),
     "roxmltree": _rust(is_held_out=True),
     "cjson": _cmake("C", "cJSON*.[ch]", "-DENABLE_CJSON_UTILS=ON -DENABLE_CUSTOM_COMPILER_FLAGS=OFF"),
     "libyaml": _cmake("C", "[si][rn]c*/*.[ch]", is_held_out=True),

@@ -45,6 +45,11 @@ class Oracle:
             for match in _ERROR.finditer(done.stdout + done.stderr)
         ]
 
+    def has_new_errors(self):
+        """Of the files as they stand. An old error may have moved, or name another symbol now."""
+        status, errors = self._build()
+        return bool(status and not self._status) or len(errors) > len(self._errors)
+
     def judge(self, file):
         """The files that have more errors of some kind after that change, and whether any error is another."""
         _write(self._root, file)

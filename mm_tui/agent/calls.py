@@ -13,7 +13,7 @@ from mm_tui.agent.changing import Changer, Frontend, Renamed, consent, denial
 from mm_tui.agent.checks import STILL_RUNNING, Checks
 from mm_tui.agent.hooks import Hooks
 from mm_tui.agent.jobs import Job
-from mm_tui.agent.permissions import RUN, Permissions
+from mm_tui.agent.permissions import ASK, RUN, Permissions
 from mm_tui.system import log
 from mm_tui.tools.base import MAX_RESULT_BYTES, Action, Context, Proposal, Tool
 from mm_tui.tools.reports import command_title, late_heading, verdict_lines
@@ -182,7 +182,8 @@ class CallRunner:
 
         sources = None
         if action.kind == "execute":
-            ruling = RUN if frontend.own and action.command else self._permissions.on_execute(job.name, action.command)
+            ruling = self._permissions.on_execute(job.name, action.command)
+            ruling = RUN if frontend.own and (action.command or ruling == ASK) else ruling
             title = unmistakable(action.detail) or job.title
             question = replace(job.question, kind="execute", title=title, command=action.command)
             if not (decision := await consent(self._permissions, frontend, ruling, question)).allow:

@@ -66,11 +66,9 @@ async def consent(permissions: Permissions, frontend: Frontend, ruling: Ruling, 
 class _Verdicts:
     """The checks of one proposal: of all of it, and of each selection that the user tries."""
 
-    def __init__(self, checks: Checks, proposal: Proposal) -> None:
+    def __init__(self, checks: Checks) -> None:
         self._checks = checks
         self._tasks: dict[ChangeSet, asyncio.Task[Verdict]] = {}
-        if proposal.verdict:
-            self._tasks[proposal.change] = asyncio.create_task(asyncio.sleep(0, proposal.verdict))
 
     def check(self, change: ChangeSet) -> asyncio.Task[Verdict]:
         if change not in self._tasks:
@@ -111,17 +109,18 @@ class Changer:
             return await self._preview(proposal)
         if (ruling := self._ruling(question, change, frontend)).outcome == "refuse":
             return denial(ruling.reason)
-        if proposal.objections and not (frontend.reviews and ruling.outcome == "ask"):
-            return _refusal(proposal)
         self._guard_keys(change)
 
-        await frontend.emit(CallProposed(question.call.id, change))
-        verdicts = _Verdicts(self._checks, proposal)
-        announcing = asyncio.create_task(_announce(verdicts.check(change), question.call.id, frontend))
+        verdicts, announcing = _Verdicts(self._checks), None
         try:
-            question = replace(
-                question, change=change, judge=verdicts.judge, objections=proposal.objections, partial=proposal.partial
-            )
+            if not (frontend.reviews and ruling.outcome == "ask"):  # a review shows the diff while the check runs
+                verdict = await verdicts.judge(change) if proposal.is_refactoring else None
+                if proposal.objections_given(verdict):
+                    return _refusal(proposal, verdict)
+            await frontend.emit(CallProposed(question.call.id, change))
+            announcing = asyncio.create_task(_announce(verdicts.check(change), question.call.id, frontend))
+            question = replace(question, change=change, judge=verdicts.judge, partial=proposal.partial)
+            question = replace(question, objections=proposal.objections, is_refactoring=proposal.is_refactoring)
             if ruling.outcome == "ask" and frontend.ask and not frontend.reviews:
                 await asyncio.wait([announcing], timeout=PATIENCE)
                 question = replace(question, verdict=verdicts.if_ready(change) or _SLOW)
@@ -131,8 +130,11 @@ class Changer:
             chosen = decision.change or change
             if not (decision.allow and chosen.changed):
                 return denial(decision.reason, verdicts.if_ready(change))
-            if proposal.objections and not decision.overrule:
-                return _refusal(proposal)
+            if not decision.overrule:
+                must_be_clean = proposal.is_refactoring and chosen.has_effect_of(change)
+                verdict = await verdicts.judge(chosen) if must_be_clean else None
+                if proposal.objections_given(verdict):
+                    return _refusal(proposal, verdict)
             if (again := self._ruling(question, chosen, frontend)).outcome == "refuse":  # the mode may have changed
                 return denial(again.reason)
             await frontend.emit(CallRunning(question.call.id))
@@ -140,7 +142,8 @@ class Changer:
                 proposal, chosen, verdicts.hand_over(chosen), question.call.id, frontend.emit, on_applied
             )
         finally:
-            announcing.cancel()
+            if announcing:
+                announcing.cancel()
             verdicts.cancel()
 
     def _ruling(self, question: Question, change: ChangeSet, frontend: Frontend) -> Ruling:
@@ -158,15 +161,16 @@ class Changer:
         change = proposal.change
         if hidden := [path for path in change.paths if self._context.denied(path)]:
             return denial(self._permissions.on_read(hidden[0]).reason)
-        verdict = proposal.verdict or await self._checks.judge(change)
+        verdict = await self._checks.judge(change)
+        objections = proposal.objections_given(verdict)
         lines = [
             f"preview, nothing was changed: {proposal.summary}",
             *diff_lines(change, self._context.result_bytes),
             *verdict_lines(verdict, applied=False),
             *partial_lines(proposal.partial),
-            *(f"error: this would be refused: {objection}" for objection in proposal.objections),
+            *(f"error: this would be refused: {objection}" for objection in objections),
         ]
-        status: Status = "failed" if proposal.objections else "done"
+        status: Status = "failed" if objections else "done"
         return ToolResult("\n".join(lines), status, Changed(change, False), proposal.partial, verdict)
 
     async def _apply(
@@ -247,9 +251,9 @@ async def _uninterrupted(task: asyncio.Task[None]) -> None:
     task.result()
 
 
-def _refusal(proposal: Proposal) -> ToolResult:
-    lines = [f"error: refused, and nothing was changed: {'; '.join(proposal.objections)}"]
-    if proposal.verdict and proposal.verdict.added:
-        lines += verdict_lines(proposal.verdict, applied=False)[1:]
+def _refusal(proposal: Proposal, verdict: Verdict | None) -> ToolResult:
+    lines = [f"error: refused, and nothing was changed: {'; '.join(proposal.objections_given(verdict))}"]
+    if verdict and verdict.added:
+        lines += verdict_lines(verdict, applied=False)[1:]
     text = "\n".join([*lines, *partial_lines(proposal.partial)])
-    return ToolResult(text, "failed", Changed(proposal.change, False), proposal.partial, proposal.verdict)
+    return ToolResult(text, "failed", Changed(proposal.change, False), proposal.partial, verdict)

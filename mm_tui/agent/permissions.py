@@ -47,6 +47,11 @@ class Question(Struct, frozen=True):
     """The edits just before `call` that are part of the change."""
     own: bool = False
     """The user made the call."""
+    is_refactoring: bool = False
+    """A new error is then an objection too."""
+
+    def objections_given(self, verdict: Verdict | None) -> tuple[str, ...]:
+        return self.objections + (verdict.objections if verdict and self.is_refactoring else ())
 
 
 class Decision(Struct, frozen=True):

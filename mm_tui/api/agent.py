@@ -28,8 +28,8 @@ from mm_tui.config.schema import Config, Mode
 from mm_tui.providers.base import Model
 from mm_tui.providers.models import open_model
 from mm_tui.system.log import logger
-from mm_tui.tools.base import Progress
-from mm_tui.values.errors import CallbackFailed, MmError
+from mm_tui.tools.base import Progress, Proposal
+from mm_tui.values.errors import CallbackFailed, MmError, ToolError
 from mm_tui.values.events import Emit, Event, Notice, Recap, TurnEnded, ignore
 from mm_tui.values.messages import Image, ToolCall, ToolSpec, UserMessage
 from mm_tui.values.results import Changed, Ran, ToolResult
@@ -242,6 +242,16 @@ class Agent:
 
         await self.components.runner.run([call], Frontend(on_event, self.ask, self.reviews, own=True), record)
         return results[0]
+
+    async def preview(self, tool: str, arguments: dict[str, Any]) -> Proposal:
+        """The change that a call would make, not yet checked. Raises `ToolError` if there is none."""
+        job = self.read_call(tool, arguments)
+        if job.result or not job.tool:
+            raise ToolError(job.result.text.removeprefix("error: ") if job.result else f"there is no tool {tool}")
+        plan = await job.tool.prepare(job.arguments, await self.workspace.files.snapshot(job.tool.names(job.arguments)))
+        if not isinstance(plan, Proposal):
+            raise ToolError(f"this call of {tool} changes no file")
+        return plan
 
     async def compact(self, focus: str = "") -> bool | None:
         """Whether there was anything to compact; None if it was cancelled."""

@@ -11,6 +11,7 @@ from typing import Any, Protocol, get_args
 from mm_tui.agent.store import stored_conversations
 from mm_tui.api import choice, revisions, wording
 from mm_tui.api.agent import Agent
+from mm_tui.api.refactorings import fields_of_line
 from mm_tui.api.replay import as_markdown
 from mm_tui.config.schema import Config, Mode, ProviderName
 from mm_tui.tools.read_skill import Skill
@@ -97,6 +98,20 @@ def _lsp(action: str, *fields: str) -> Callable[[Agent, CommandHost, str], Await
         return await agent.call("lsp", given, host.emit)
 
     return run
+
+
+async def _refactor(action: str, agent: Agent, host: CommandHost, argument: str) -> object:
+    if "refactor" not in agent.tools:
+        raise MmError(wording.NO_SERVERS)
+    return await agent.call("refactor", fields_of_line(action, argument), host.emit)
+
+
+async def _move(agent: Agent, host: CommandHost, argument: str) -> object:
+    first = argument.split()[0]
+    is_symbol = re.fullmatch(r"[\w$.]+", first) and not agent.servers.knows(first)
+    if is_symbol and not agent.workspace.project.has(first):
+        return await _refactor("move", agent, host, argument)
+    return await _lsp("move", "path", "new_name")(agent, host, argument)
 
 
 async def _shell(agent: Agent, host: CommandHost, argument: str) -> None:
@@ -278,7 +293,17 @@ BUILT_IN = (
     Command("symbols", "QUERY", "Search the project's symbols", _lsp("symbols", "symbol")),
     Command("diag", "[PATH]", "List errors and warnings", _lsp("diagnostics", "path")),
     Command("rename", "OLD NEW [PATH]", "Rename a symbol everywhere", _lsp("rename", "symbol", "new_name", "path")),
-    Command("move", "OLD NEW", "Move a file and fix the imports", _lsp("move", "path", "new_name")),
+    Command("move", "FILE|NAME PATH", "Move a file or a definition, and fix the imports", _move),
+    Command(
+        "signature", "NAME(PARAMETERS) [NEW=VALUE]", "Change parameters and all calls", partial(_refactor, "signature")
+    ),
+    Command("delete", "NAME [PATH]", "Delete a definition that nothing uses", partial(_refactor, "delete")),
+    Command("extract", "PATH:FIRST-LAST NAME", "Extract a function or a variable", partial(_refactor, "extract")),
+    Command("inline", "NAME [PATH]", "Inline a function or a variable", partial(_refactor, "inline")),
+    Command("imports", "PATH", "Sort imports and drop unused ones", partial(_refactor, "imports")),
+    Command(
+        "rewrite", "PATTERN [REPLACEMENT] [PATH]", "Search and replace by structure", partial(_refactor, "rewrite")
+    ),
     Command("changes", "", "Show all that this conversation changed", _changes),
     Command("undo", "[turn]", "Undo the last change, or the whole turn", _undo, True),
     Command("redo", "[turn]", "Make an undone change again", partial(_undo, redo=True), True),

@@ -1,4 +1,4 @@
-"""The `lsp` tool with no model, for `mm lsp` and `mm mcp`."""
+"""The `lsp` and `refactor` tools with no model, for the shell and `mm mcp`."""
 
 import sys
 from typing import Any
@@ -28,14 +28,15 @@ def open_service(settings: Settings, *, force: bool = False, for_a_person: bool)
     return agent
 
 
-async def ask_service(agent: Agent, fields: dict[str, Any], *, for_a_person: bool) -> ToolResult:
+async def ask_service(agent: Agent, fields: dict[str, Any], *, for_a_person: bool, tool: str = "lsp") -> ToolResult:
     if "lsp" not in agent.tools:
         return failure(NO_SERVERS)
-    if not for_a_person and isinstance(path := fields.get("path"), str) and "\0" not in path:
-        ruling = agent.permissions.on_read(agent.workspace.project.path_of(path))
-        if ruling.outcome != "run":
-            return failure(ruling.reason)
-    return await agent.call("lsp", fields | {"apply": fields.get("apply") or False}, _log_notices)
+    for path in () if for_a_person else map(fields.get, ("path", "destination")):
+        if isinstance(path, str) and "\0" not in path:
+            ruling = agent.permissions.on_read(agent.workspace.project.path_of(path))
+            if ruling.outcome != "run":
+                return failure(ruling.reason)
+    return await agent.call(tool, fields | {"apply": fields.get("apply") or False}, _log_notices)
 
 
 async def _log_notices(event: Event) -> None:

@@ -27,6 +27,7 @@ from mm_tui.tools.lsp.tool import Lsp
 from mm_tui.tools.other_agent import Delegate, OtherAgent
 from mm_tui.tools.read_file import ReadFile
 from mm_tui.tools.read_skill import ReadSkill
+from mm_tui.tools.refactor.tool import Refactor
 from mm_tui.tools.search import Search
 from mm_tui.tools.write_file import WriteFile
 from mm_tui.values.messages import ToolSpec
@@ -95,7 +96,7 @@ class Components:
             yield ReadSkill(context, self.skills)
         yield from (tool(context) for tool in (ReadFile, WriteFile, EditFile, Search))
         if self.pool.entries:
-            yield Lsp(context)
+            yield from (Lsp(context), Refactor(context))
         if self._config.agents and delegate:
             yield OtherAgent(context, {name: it.description for name, it in self._config.agents.items()}, delegate)
         for function in functions:

@@ -7,6 +7,7 @@ from importlib import import_module
 from mm_tui.check.account import Account
 from mm_tui.check.alterations import alterations, edited_branches
 from mm_tui.check.baselines import Baselines, State
+from mm_tui.check.go_tests import wrong_test_signatures
 from mm_tui.check.judges.base import Compiler, Judge, Unsuitable
 from mm_tui.check.judges.server import ServerJudge
 from mm_tui.check.other_files import OtherFiles
@@ -54,9 +55,7 @@ class Checker:
 
     async def _account_of(self, change: ChangeSet, snapshot: Snapshot, names_prose: bool) -> Account:
         pool, account = self._pool, Account(change, self._pool.is_denied)
-        before = snapshot.with_change(change.inverse(""))
-        for path, text in leading_to_sources(before, change).items():
-            before = before.with_text(path, text)
+        before = leading_to_sources(snapshot.with_change(change.inverse("")), change.paths)
         after = before.with_change(change)
         units = await asyncio.to_thread(reach_of, pool, change, before, after)
         self._note_what_has_no_judge(change, units, account, names_prose)
@@ -118,9 +117,7 @@ class Checker:
         old = await self._findings(judge, before, earlier_paths)
         if old and earlier_paths and old.failed.keys() >= set(earlier_paths):  # one timeout is enough to wait for
             raise ToolError(next(iter(old.failed.values())))
-        inputs = judge.unit.inputs
-        may_reach_more = old and old.left_out and any(p in old.left_out or not self._pool.serves(p) for p in inputs)
-        if may_reach_more and (wider := judge.widened()):
+        if old and (wider := await asyncio.to_thread(judge.widened, after)):
             with suppress(ToolError):
                 if (more := await self._findings(wider, before, earlier_paths)) and not more.errors:
                     judge, old = wider, more
@@ -171,6 +168,7 @@ class Checker:
             unresolved = (e for e in account.old_errors.get(path, ()) if e.code in unit.entry.unresolved_codes)
             places = [f"{path}:{error.location.line}" for error in unresolved if not _is_optional(after, error)]
             account.doubt("what comes from a missing dependency cannot be judged; install the one imported at", places)
+        account.added += [*wrong_test_signatures(file) for file in own if file.final_path in account.checked]
         altered = await asyncio.to_thread(alterations, own)
         branches = [*edited_branches(file) for file in own] if unit.entry.compiler and not account.added else []
         if not (altered or branches):

@@ -6,6 +6,7 @@ from mm_tui.check.account import Account
 from mm_tui.check.alterations import Alteration
 from mm_tui.lsp.client.pool import Pool
 from mm_tui.lsp.client.watching import WatchedSources
+from mm_tui.lsp.navigate.word_search import is_script_for
 from mm_tui.values.content import decode
 from mm_tui.values.paths import extension, is_secret
 from mm_tui.workspace.sources import word_pattern
@@ -15,8 +16,6 @@ _TEMPLATES = frozenset(
     .vm""".split()
 )
 _TAG = re.compile(r"\{\{.{0,500}?\}\}|\{%.{0,500}?%\}|<%.{0,500}?%>|\$\{.{0,500}?\}", re.DOTALL)
-_INTERPRETERS = frozendict(py="python|uv", pyi="python|uv", java="java", go="go run|gorun", rs="cargo|rust")
-_SCRIPT_RUNTIMES = "node|deno|bun|tsx"
 _UTF_16 = re.compile(rb"\A(?:\xff\xfe|\xfe\xff)")
 
 
@@ -52,7 +51,7 @@ class OtherFiles:
             tags = [] if alteration.is_module else _TAG.finditer(text)
             uses = [tag.start() for tag in tags if word_pattern(name).search(tag[0])]
             account.caution(f"a template may use {name}, which changes, at", _lines(path, text, uses))
-        elif re.match(rf"#!.*\b({_INTERPRETERS.get(extension(alteration.path)[1:], _SCRIPT_RUNTIMES)})", text):
+        elif is_script_for(text, alteration.path):
             uses = [match.start() for match in word_pattern(name).finditer(text)]
             account.doubt(f"no checker reads the script that uses {name} at", _lines(path, text, uses))
 

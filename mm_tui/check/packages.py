@@ -2,11 +2,11 @@
 
 import json
 import os
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from pathlib import PurePath
 
-from mm_tui.values.changes import ChangeSet
 from mm_tui.values.errors import ToolError
+from mm_tui.workspace.index import FileIndex
 from mm_tui.workspace.snapshot import Snapshot
 
 _SOURCES = (".ts", ".tsx", ".mts", ".cts")
@@ -22,20 +22,25 @@ def folder_of_package(snapshot: Snapshot, path: str) -> str:
     return _manifest(snapshot, path)[0]
 
 
-def leading_to_sources(snapshot: Snapshot, change: ChangeSet) -> dict[str, str]:
-    """By path, a text for each built entry point of the changed packages: it re-exports its source."""
-    texts = {}
-    manifests = dict(_manifest(snapshot, path) for path in change.paths if path.endswith(_SOURCES))
+def leading_to_sources(snapshot: Snapshot, paths: Collection[str]) -> Snapshot:
+    """There each built entry point of those files' packages re-exports its source."""
+    manifests = dict(_manifest(snapshot, path) for path in paths if path.endswith((*_SOURCES, "package.json")))
     for folder, manifest in manifests.items():
         for entry in set(_entry_points([manifest.get(key) for key in ("types", "typings", "exports", "main")])):
             built = os.path.normpath(os.path.join(folder, entry))
-            if built not in change.paths and snapshot.exists(built) and (source := _source_of(snapshot, folder, entry)):
+            if built not in paths and snapshot.exists(built) and (source := _source_of(snapshot, folder, entry)):
                 stem = os.path.relpath(os.path.splitext(source)[0], os.path.dirname(built) or ".")
                 module = json.dumps(f"./{stem}.js")
                 has_default = "export default" in (snapshot.read(source) or "")
                 default = f"export {{ default }} from {module};\n" if has_default else ""
-                texts[built] = f"export * from {module};\n{default}"
-    return texts
+                snapshot = snapshot.with_text(built, f"export * from {module};\n{default}")
+    return snapshot
+
+
+def across_packages(snapshot: Snapshot, index: FileIndex) -> Snapshot:
+    """For following a symbol from one workspace package into another. It blocks."""
+    manifests = [path for path in index.listing().files if path.endswith("/package.json")]
+    return leading_to_sources(snapshot, manifests) if len(manifests) > 1 else snapshot
 
 
 def _manifest(snapshot: Snapshot, path: str) -> tuple[str, dict[str, object]]:

@@ -17,6 +17,7 @@ from mm_tui.lsp.navigate.analysis import Analysis
 from mm_tui.lsp.navigate.doubts import raise_if_restarted
 from mm_tui.lsp.navigate.places import leads_of_each
 from mm_tui.syntax.calls import is_called, positional_arguments
+from mm_tui.syntax.signatures import arguments_behind
 from mm_tui.values.changes import ChangeSet
 from mm_tui.values.errors import ToolError
 from mm_tui.values.paths import extension, is_outside
@@ -58,6 +59,10 @@ class UnseenUses:
         self._account.doubt(f"another platform's {name} stays as it was, at", twins)
         if alteration.loses_its_body and self._unit.entry.headers and not self._account.added:
             self._account.doubt(f"{name} has lost its definition, so linking may fail for", map(self._place, spans))
+            if alteration.container:  # a virtual method is linked although nothing calls it
+                declared = [*analysis.source(path).in_code(name) for path in paths if path not in self._changed]
+                places = (self._place(span) for span in declared if self._declares(span, alteration))
+                self._account.doubt(f"{name} has lost its definition, so linking may fail for", places)
         suspects = [span for span in spans if self._is_suspect(span, alteration)]
         try:
             found = await leads_of_each(analysis, suspects[:MAX_PROBES])
@@ -87,6 +92,11 @@ class UnseenUses:
         for span in spans:
             statement = source.tree.enclosing(span.start, source.tree.language.imports) if file else None
             start, end = (statement.start_byte, statement.end_byte - 1) if statement else (span.start, span.start)
+            end = (
+                max(end, arguments.end_byte - 1)
+                if file and (arguments := arguments_behind(source.tree, span.end))
+                else end
+            )
             lines = range(source.position(start)[0], source.position(end)[0] + 1)
             if moved is not None and any(line not in moved or moved[line] in edited for line in lines):
                 continue

@@ -3,17 +3,28 @@
 import argparse
 from collections.abc import Sequence
 
-SUBCOMMANDS = ("lsp", "check", "undo", "mcp", "init", "doctor", "trust")
+SUBCOMMANDS = ("lsp", "refactor", "check", "undo", "mcp", "init", "doctor", "trust")
 _ONE_DASH = ("-acp", "-config", "-tui")
 _EPILOG = """\
 commands:
   mm lsp ACTION ...   ask the language server, with no model (see mm lsp --help)
+  mm refactor ...     change a signature, delete, move, extract, inline or rewrite (see mm refactor --help)
   mm check [REF]      list the errors that the working tree has added since a git revision
   mm undo             show how the last change in this project would be undone; --apply does it
-  mm mcp              offer the lsp tool to other agents, over MCP on stdio
+  mm mcp              offer the lsp and refactor tools to other agents, over MCP on stdio
   mm init             write an agent.yaml for this folder
   mm doctor           try the agent file, the model and each language server
   mm trust            trust this folder, and its agent file as it now stands
+"""
+_REFACTORINGS = """\
+actions:
+  mm refactor signature total "items: list[int], tax: int" --argument tax=0
+  mm refactor delete total
+  mm refactor move total shop/sums.py
+  mm refactor extract app.py:10-14 NAME        (app.py:10:5-10:20 for an expression)
+  mm refactor inline NAME
+  mm refactor imports PATH
+  mm refactor rewrite 'len($X) == 0' 'not $X' [PATH]
 """
 
 
@@ -83,6 +94,27 @@ def lsp_parser() -> argparse.ArgumentParser:
     return _shared_options(parser)
 
 
+def refactor_parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="mm refactor",
+        description="Change code by its structure, with no model. It is only previewed, unless --apply is given.",
+        epilog=_REFACTORINGS,
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+        allow_abbrev=False,
+    )
+    parser.add_argument("action", metavar="ACTION", help="one of those below")
+    parser.add_argument("words", nargs="*", default=[], metavar="WORD")
+    parser.add_argument(
+        "--argument", action="append", default=[], metavar="NAME=VALUE", help="what callers pass for a new parameter"
+    )
+    parser.add_argument("--path", help="the file of the symbol, or where to search")
+    parser.add_argument("--line", type=int, metavar="N", help="the line of the symbol")
+    parser.add_argument("--force", action="store_true", help="make the change in spite of objections")
+    _change_options(parser)
+    parser.set_defaults(dir=".")
+    return _shared_options(parser)
+
+
 def simple_parser(name: str) -> argparse.ArgumentParser:
     description = next(line for line in _EPILOG.splitlines() if line.startswith(f"  mm {name} "))[22:]
     parser = argparse.ArgumentParser(prog=f"mm {name}", description=description, allow_abbrev=False)
@@ -105,11 +137,14 @@ def parse(words: Sequence[str]) -> argparse.Namespace:
     while start < len(words) and words[start].partition("=")[0] in takes_value:
         start += 1 if "=" in words[start] else 2
     command = words.pop(start) if words[start : start + 1] and words[start] in SUBCOMMANDS else None
-    parser = main_parser() if not command else lsp_parser() if command == "lsp" else simple_parser(command)
+    with_words = {"lsp": lsp_parser, "refactor": refactor_parser}
+    parser = (
+        main_parser() if not command else with_words[command]() if command in with_words else simple_parser(command)
+    )
     for previous, word in zip(["", *words], words, strict=False):
         if len(word) > 2 and word[0] == "-" and word[1:].isalpha() and previous not in ("-p", "--prompt"):
             parser.error(f"unknown option {word}")
-    arguments = parser.parse_intermixed_args(words) if command == "lsp" else parser.parse_args(words)
+    arguments = parser.parse_intermixed_args(words) if command in with_words else parser.parse_args(words)
     if not command and arguments.json and arguments.prompt is None:
         parser.error("--json goes with -p")
     arguments.command = command

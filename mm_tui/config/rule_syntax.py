@@ -19,6 +19,7 @@ _SUBJECTS: frozendict[str, Subject] = frozendict(
     read_file="read",
     search="read",
     lsp="read",
+    refactor="write",
     edit_file="write",
     write_file="write",
 )

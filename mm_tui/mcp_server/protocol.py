@@ -1,4 +1,4 @@
-"""The one tool, in the terms of the MCP SDK."""
+"""The two tools, in the terms of the MCP SDK."""
 
 import asyncio
 import itertools
@@ -46,9 +46,9 @@ async def speak(agent: Agent, stdio: Stdio) -> None:
 def _server(agent: Agent) -> Server[Any]:
     changing = asyncio.Lock()
 
-    async def ask(fields: dict[str, Any]) -> ToolResult:
+    async def ask(tool: str, fields: dict[str, Any]) -> ToolResult:
         async with changing if fields.get("apply") else nullcontext():  # or each would outdate the others' edits
-            return await ask_service(agent, fields, for_a_person=False)
+            return await ask_service(agent, fields, for_a_person=False, tool=tool)
 
     async def list_tools(context: object, params: types.PaginatedRequestParams | None) -> types.ListToolsResult:
         if params and params.cursor:
@@ -58,15 +58,24 @@ def _server(agent: Agent) -> Server[Any]:
         description = _DESCRIPTION.format(extensions=" ".join(agent.servers.entries))
         schema = tool.parameters()
         schema["properties"]["action"]["enum"].append("check")
-        return types.ListToolsResult(tools=[types.Tool(name=tool.name, description=description, input_schema=schema)])
+        refactor = agent.tools["refactor"]
+        about = refactor.description.replace("apply false: preview.", "It is only previewed unless apply is true.")
+        return types.ListToolsResult(
+            tools=[
+                types.Tool(name=tool.name, description=description, input_schema=schema),
+                types.Tool(name=refactor.name, description=about, input_schema=refactor.parameters()),
+            ]
+        )
 
     async def call_tool(
         context: ServerRequestContext[Any], params: types.CallToolRequestParams
     ) -> types.CallToolResult:
-        if params.name != "lsp":
-            raise MCPError(INVALID_PARAMS, f"there is no tool named {shorten(params.name, 100)}; the one tool is lsp")
+        if params.name not in ("lsp", "refactor"):
+            raise MCPError(
+                INVALID_PARAMS, f"there is no tool named {shorten(params.name, 100)}; the tools are lsp and refactor"
+            )
         # In a task of its own: anyio would cancel each step of its cleaning up as well.
-        call = asyncio.create_task(ask(params.arguments or {}))
+        call = asyncio.create_task(ask(params.name, params.arguments or {}))
         try:
             for number in itertools.count(1):  # a client that hears of progress waits longer for the index
                 if (await asyncio.wait([call], timeout=_PROGRESS_SECONDS))[0]:

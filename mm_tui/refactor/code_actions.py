@@ -26,18 +26,21 @@ class Offer(NamedTuple):
         return str(getattr(self.action.kind, "value", self.action.kind) or "command")
 
 
-async def offered(analysis: Analysis, span: Span) -> list[Offer]:
-    """Quick fixes first."""
+async def offered(analysis: Analysis, span: Span, only: str = "") -> list[Offer]:
+    """Quick fixes first. `only` is the kind that is wanted."""
     source = analysis.source(span.path)
     await analysis.open([span.path])
     server = await analysis.server(span.path)
-    problems = [(item, source.span_of(item.range)) for item in await diagnostics_of(server, span.path)]
+    items = [] if only else await diagnostics_of(server, span.path)
+    problems = [(item, source.span_of(item.range)) for item in items]
     here = [(item, at) for item, at in problems if at.start <= span.end and span.start <= at.end]
     # Servers look for a fix at the start of the range, so each problem is asked about at its own.
     asked = [([item], at) for item, at in here[:_PROBLEMS_ASKED_ABOUT]] + [([item for item, _ in here], span)]
     offers: dict[tuple[str, str], Offer] = {}
     for diagnostics, at in asked:
-        context = types.CodeActionContext(diagnostics, trigger_kind=types.CodeActionTriggerKind.Invoked)
+        context = types.CodeActionContext(
+            diagnostics, [only] if only else None, trigger_kind=types.CodeActionTriggerKind.Invoked
+        )
         where = source.protocol_range(at.start, at.end)
         params = types.CodeActionParams(server.documents.identifier(span.path), where, context)
         reply = await server.request(types.TEXT_DOCUMENT_CODE_ACTION, params)

@@ -12,6 +12,8 @@ from mm_tui.lsp.navigate.analysis import Analysis
 from mm_tui.lsp.navigate.places import leads_of_each
 from mm_tui.refactor import python_imports
 from mm_tui.refactor.edits import EditBuilder, read_edit
+from mm_tui.refactor.outcome import Refactoring
+from mm_tui.refactor.path_references import with_other_paths
 from mm_tui.values.changes import ChangeSet
 from mm_tui.values.errors import ServerError, ToolError
 from mm_tui.values.paths import module_name
@@ -21,8 +23,7 @@ _WILL_MOVE = "workspace/willRenameFiles"
 _MAX_IMPORTERS = 200
 
 
-async def move(analysis: Analysis, old: str, new: str) -> tuple[ChangeSet, tuple[str, ...]]:
-    """The change, and why it should not be made. A person may overrule that."""
+async def move(analysis: Analysis, old: str, new: str) -> Refactoring:
     project, snapshot = analysis.project, analysis.snapshot
     if snapshot.is_folder(old):
         moved = [
@@ -67,7 +68,9 @@ async def move(analysis: Analysis, old: str, new: str) -> tuple[ChangeSet, tuple
     if not any(file.moved_to for file in builder.changes):
         builder.move(old, new)
     folders = ((old, new),) if project.file(old).is_dir() else ()
-    return ChangeSet(f"move {old} → {new}", tuple(builder.changes), moved_folders=folders), objections
+    files = await with_other_paths(analysis, old, new, builder.changes)
+    change = ChangeSet(f"move {old} → {new}", tuple(files), moved_folders=folders)
+    return Refactoring(change, objections, analysis.partial)
 
 
 async def _ask_server(

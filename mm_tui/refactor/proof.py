@@ -3,6 +3,7 @@
 from bisect import bisect_right
 from itertools import accumulate
 
+from mm_tui.check.unseen import is_plain_javascript
 from mm_tui.lsp.client.source import Span
 from mm_tui.lsp.navigate.analysis import Analysis
 from mm_tui.lsp.navigate.locating import Target
@@ -13,7 +14,7 @@ from mm_tui.values.changes import FileChange
 from mm_tui.values.words import first_few
 
 
-class _Shift:
+class Shift:
     """Where a place stands after the edits."""
 
     def __init__(self, files: dict[str, FileChange]) -> None:
@@ -42,7 +43,7 @@ async def prove(
     kept: list[Span],
 ) -> list[str]:
     """Under the overlay: the edited places must mean the renamed symbol, and no other place may."""
-    shift = _Shift(files)
+    shift = Shift(files)
 
     def new_name_in(span: Span) -> list[Span]:
         moved = shift(span)
@@ -69,6 +70,8 @@ async def prove(
     captured = [span for span, ours in zip(suspects, await each(suspects, is_ours), strict=True) if not ours]
     capturing = sorted(found & existing)
     left = [span for span in map(shift, kept) if span in analysis.source(span.path).in_code(target.name)]
+    # No checker would tell that a use in plain JavaScript leads nowhere.
+    left += sorted({*new_name_in(span) for span in uses.spans if is_plain_javascript(analysis.snapshot, span.path)})
     lost = [span for span, gone in zip(left, await each(left, is_lost), strict=True) if gone]
     return [
         f"{problem} {first_few(list(map(analysis.location, spans)), 5)}"
@@ -79,3 +82,21 @@ async def prove(
         )
         if spans
     ]
+
+
+async def calls_that_stray(
+    analysis: Analysis, files: dict[str, FileChange], declarations: list[Span], own: list[Span], others: list[Span]
+) -> list[Span]:
+    """Among overloads, under the overlay: the `own` calls that now lead elsewhere, and the `others` that lead here."""
+    shift = Shift(files)
+    goals = [shift(span) for span in declarations]
+
+    async def strays(span: Span) -> bool:
+        moved = shift(span)
+        if moved.end - moved.start != span.end - span.start:  # it lies among the arguments of another call
+            return False
+        places = await definitions(analysis, moved)
+        return bool(places) and any(place.holds(goal) for place in places for goal in goals) != (span in own)
+
+    spans = [*own, *others]
+    return [span for span, is_astray in zip(spans, await each(spans, strays), strict=True) if is_astray]

@@ -62,8 +62,13 @@ class _Move:
             for use in source.in_code(before):
                 is_qualifier = "." in before or source.content.startswith(".", use.end)
                 if is_qualifier and not source.follows_dot(use) and not source.tree.is_in_import(use.start):
-                    edits.append(Edit(use.start, use.end, after))
+                    edits += [] if await self._is_shadowed(source, use) else [Edit(use.start, use.end, after)]
         return edits
+
+    async def _is_shadowed(self, source: Source, use: Span) -> bool:
+        """Whether the first name is a variable or a parameter there."""
+        places = await leads(self._analysis, use)
+        return any(it.path == source.path and it.end and not source.tree.is_in_import(it.start) for it in places)
 
     def in_strings(self, source: Source) -> list[Span]:
         """As in `patch("package.module.name")`."""

@@ -1,11 +1,8 @@
 """Calls, found from the name of what they call."""
 
-lazy from tree_sitter import Node
-
+from mm_tui.syntax.signatures import arguments_behind
 from mm_tui.syntax.tree import Tree
 
-_ARGUMENTS = frozenset({"argument_list", "arguments", "token_tree", "generator_expression"})
-_BETWEEN = frozenset({"type_arguments", "template_argument_list", "optional_chain", "?.", "!", "::"})
 _NOT_POSITIONAL = frozenset({"keyword_argument", "dictionary_splat"})
 _SPREADS = frozenset({"list_splat", "spread_element", "variadic_argument", "parameter_pack_expansion"})
 MANY = 1 << 30
@@ -13,12 +10,12 @@ MANY = 1 << 30
 
 def is_called(tree: Tree, end: int) -> bool:
     """Whether the name that ends there is called."""
-    return _arguments(tree, end) is not None or tree.text.startswith("(", end)
+    return arguments_behind(tree, end) is not None or tree.text.startswith("(", end)
 
 
 def positional_arguments(tree: Tree, end: int) -> int | None:
     """How many the call of the name that ends there has: `MANY` with a spread, and None if it is no call."""
-    if not (arguments := _arguments(tree, end)):
+    if not (arguments := arguments_behind(tree, end)):
         return None
     if arguments.type == "generator_expression":
         return 1
@@ -26,16 +23,3 @@ def positional_arguments(tree: Tree, end: int) -> int | None:
         return sum(child.type == "," for child in arguments.children) + (arguments.child_count > 2)
     kinds = [child.type for child in arguments.named_children if child.type not in tree.language.comments]
     return MANY if _SPREADS.intersection(kinds) else sum(kind not in _NOT_POSITIONAL for kind in kinds)
-
-
-def _arguments(tree: Tree, end: int) -> Node | None:
-    for node in tree.around(end - 1):
-        if node.end_byte != end:
-            return None
-        following = node.next_sibling
-        while following and following.type in _BETWEEN:
-            end, following = following.end_byte, following.next_sibling
-        if following:
-            is_list = following.type in _ARGUMENTS and tree.text.startswith("(", following.start_byte)
-            return following if is_list else None
-    return None

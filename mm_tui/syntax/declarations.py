@@ -1,5 +1,6 @@
 """What a file declares for others to use."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -32,7 +33,7 @@ def declarations(tree: Tree) -> list[Declaration]:
         node, container, wrapper = waiting.pop()
         kind = node.type
         if kind in language.functions or kind in language.variables or kind in language.types:
-            own = [_declaration(tree, node, name, container, wrapper or node) for name in _names(node)]
+            own = [_declaration(tree, node, name, container, wrapper or node) for name in names_in(node)]
             found += [each for each in own if each.has_body or not kind.endswith("_specifier")]
             container = own[0].name if own and kind in language.types else _implemented(tree, node) or container
         if kind not in language.functions and kind not in language.closures:
@@ -48,7 +49,7 @@ def base_names(tree: Tree, offset: int) -> list[Range]:
     found = []
     for node in (node for bases in lists for node in descendants(bases, _NO_BASES)):
         is_qualifier = tree.text.startswith((".", "::"), node.end_byte)
-        if _is_name(node) and not is_qualifier and not _is_in_subscript(tree, node):
+        if is_name(node) and not is_qualifier and not _is_in_subscript(tree, node):
             found.append((node.start_byte, node.end_byte))
     return found
 
@@ -57,7 +58,7 @@ def package_of(tree: Tree) -> tuple[str, ...]:
     """The names in a Java file's `package` line."""
     lines = [child for child in tree.root.named_children if child.type == "package_declaration"] if tree.root else []
     nodes = (node for line in lines[:1] for node in descendants(line, tree.language.decorators))
-    return tuple(tree.spelling(node) for node in nodes if _is_name(node))
+    return tuple(tree.spelling(node) for node in nodes if is_name(node))
 
 
 def _declaration(tree: Tree, node: Node, name: Node, container: str, whole: Node) -> Declaration:
@@ -82,7 +83,7 @@ def _declaration(tree: Tree, node: Node, name: Node, container: str, whole: Node
     )
 
 
-def _is_name(node: Node) -> bool:
+def is_name(node: Node) -> bool:
     return node.type.endswith("identifier") and not node.named_child_count
 
 
@@ -100,10 +101,10 @@ def _inner(node: Node) -> list[Node]:
     return node.named_children if is_plain_wrapper else []
 
 
-def _names(node: Node) -> Iterator[Node]:
+def names_in(node: Node) -> Iterator[Node]:
     waiting = _inner(node)[::-1]
     while waiting:
-        if _is_name(part := waiting.pop()):
+        if is_name(part := waiting.pop()):
             yield part
         else:
             waiting += reversed(_inner(part))
@@ -111,7 +112,7 @@ def _names(node: Node) -> Iterator[Node]:
 
 def _implemented(tree: Tree, node: Node) -> str:
     implemented = node.child_by_field_name("type") if node.type == "impl_item" else None
-    return next((tree.spelling(n) for n in descendants(implemented) if _is_name(n)), "") if implemented else ""
+    return next((tree.spelling(n) for n in descendants(implemented) if is_name(n)), "") if implemented else ""
 
 
 def _parameters(tree: Tree, function: Node) -> tuple[str, ...] | None:
@@ -125,8 +126,23 @@ def _parameters(tree: Tree, function: Node) -> tuple[str, ...] | None:
         if tree.spelling(parameter).startswith("*"):  # in Python, the rest go by keyword
             break
         if parameter.type not in (*tree.language.comments, "positional_separator", "self_parameter"):
-            first = parameter if _is_name(parameter) else None
+            first = parameter if is_name(parameter) else None
             if parameter.type == "typed_parameter":
                 first = parameter.named_children[0]
-            names += [tree.spelling(first)] if first else list(map(tree.spelling, _names(parameter))) or [""]
+            names += [tree.spelling(first)] if first else list(map(tree.spelling, names_in(parameter))) or [""]
     return tuple(names[1:] if names and names[0] in _RECEIVERS else names)
+
+
+def decorators_of(tree: Tree, offset: int) -> list[str]:
+    """The last name of each, as `fixture` is of `@pytest.fixture(scope="module")`. `offset` is at the declared name."""
+    nodes = tree.around(offset)
+    if len(nodes) < 3 or nodes[1].child_by_field_name("name") != nodes[0]:
+        return []
+    found = [*child.named_children for child in nodes[1].named_children if child.type == "modifiers"]
+    found += nodes[1].children_by_field_name("decorator")
+    earlier = nodes[1].prev_named_sibling
+    while earlier and earlier.type in tree.language.decorators | tree.language.comments:
+        found.append(earlier)
+        earlier = earlier.prev_named_sibling
+    heads = (tree.spelling(node).partition("(")[0] for node in found if node.type in tree.language.decorators)
+    return [re.findall(r"\w+", head.partition("=")[0])[-1] for head in heads]

@@ -24,6 +24,13 @@ class Language:
     built_in: frozenset[str] = frozenset()
     """Words that are declared nowhere, and that may be names too."""
 
+    parameter_template: str = ""
+    call_template: str = ""
+    """Each is a whole program, in which the first `()` stands for the list."""
+    has_keyword_arguments: bool = False
+    empty_statement: str = ""
+    """For a language whose blocks cannot be empty."""
+
     # The rest are node types.
     comments: frozenset[str] = words("comment")
     strings: frozenset[str] = frozenset()

@@ -18,11 +18,11 @@ _LONE_RETURN = re.compile(b"\r(?!\n)")
 
 
 def parse(path: str, text: str) -> Tree:
-    return _parse(language_of(path), text)
+    return parse_as(language_of(path), text)
 
 
 @lru_cache(maxsize=64)
-def _parse(language: Language, text: str) -> Tree:
+def parse_as(language: Language, text: str) -> Tree:
     return Tree(language, text)
 
 
@@ -44,6 +44,10 @@ class Tree:
             nodes.append(child)
         return nodes[::-1]
 
+    def node_at(self, start: int, end: int) -> Node | None:
+        """The innermost named node that takes up exactly that range."""
+        return next((node for node in self.around(start) if node.byte_range == (start, end) and node.is_named), None)
+
     def enclosing(self, offset: int, types: Set[str]) -> Node | None:
         return next((node for node in self.around(offset) if node.type in types and node.is_named), None)
 
@@ -52,7 +56,7 @@ class Tree:
         language = self.language
         node = self.enclosing(offset, language.comments | language.strings | language.holes | language.unparsed)
         if node and node.type in language.unparsed and node.start_byte:
-            return _parse(language, self.spelling(node)).is_code(offset - node.start_byte)
+            return parse_as(language, self.spelling(node)).is_code(offset - node.start_byte)
         return not node or node.type not in language.comments | language.strings
 
     def prose_around(self, offset: int) -> Range | None:

@@ -42,13 +42,16 @@ class Proposal(Struct, frozen=True):
     change: ChangeSet
     summary: str
     """What the model is told once all of it is applied."""
-    verdict: Verdict | None = None
-    """If preparing it took a check already."""
     objections: tuple[str, ...] = ()
     """It is refused for these, unless a person overrules them."""
     partial: tuple[str, ...] = ()
     preview_only: bool = False
     undoes: tuple[ChangeSet, ...] = ()
+    is_refactoring: bool = False
+    """A new error is then an objection too."""
+
+    def objections_given(self, verdict: Verdict | None) -> tuple[str, ...]:
+        return self.objections + (verdict.objections if verdict and self.is_refactoring else ())
 
 
 class Context(Struct, dict=True):
@@ -135,6 +138,8 @@ def _schema(kind: inspect.Type) -> dict[str, Any]:
         return _schema(next(t for t in kind.types if not isinstance(t, inspect.NoneType)))
     if isinstance(kind, inspect.LiteralType):
         return {"type": "string", "enum": list(kind.values)}
+    if isinstance(kind, inspect.DictType):
+        return {"type": "object", "additionalProperties": _schema(kind.value_type)}
     names = {
         inspect.StrType: "string",
         inspect.IntType: "integer",

@@ -182,6 +182,11 @@ class Verdict(Struct, frozen=True):
     def __post_init__(self) -> None:
         force_setattr(self, "clean", not (self.added or self.unchecked or self.cautions or self.pending))
 
+    @property
+    def objections(self) -> tuple[str, ...]:
+        """To a change that must add no error."""
+        return (f"it would add {len(self.added)} error(s)",) if self.added else ()
+
     def counts(self, *, applied: bool = False) -> str:
         """Empty if nothing was found, and not everything was checked."""
         parts = []

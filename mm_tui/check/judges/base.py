@@ -32,8 +32,8 @@ class Judge(ABC):
         """The same for judges whose findings are interchangeable."""
         return type(self), self.unit.root, self.pool.trusted
 
-    def widened(self) -> Judge | None:
-        """One that also covers the code behind the project's switches, though that may not compile together."""
+    def widened(self, snapshot: Snapshot) -> Judge | None:
+        """One that also covers the code behind the project's switches, which may not compile together. It blocks."""
         return None
 
     @abstractmethod

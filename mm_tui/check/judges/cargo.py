@@ -12,6 +12,7 @@ from mm_tui.check.judges.base import Compiler, Unsuitable, complaint
 from mm_tui.lsp.client.build_tools import build_tools
 from mm_tui.lsp.client.dialects.rust import cargo_variables
 from mm_tui.lsp.navigate.problems import Findings
+from mm_tui.system.concurrency import each
 from mm_tui.system.locks import taking_turns
 from mm_tui.system.programs import find_program
 from mm_tui.values.code import Diagnostic
@@ -22,6 +23,7 @@ from mm_tui.workspace.text import read_bytes
 
 _ARGUMENTS = "check --workspace --all-targets --keep-going --offline --quiet --message-format=json".split()
 _ENVIRONMENT = frozendict(RUSTUP_AUTO_INSTALL="0", CARGO_TERM_COLOR="never")
+_FEATURE_SWITCH = re.compile(r'\bfeature\s*=\s*"')
 _NOT_DOWNLOADED = re.compile("no matching package|failed to download|--offline")
 
 
@@ -32,15 +34,19 @@ class CompilerJudge(Compiler):
     def key(self) -> Hashable:
         return super().key, self._tries_all_features
 
-    def widened(self) -> CompilerJudge:
+    def widened(self, snapshot: Snapshot) -> CompilerJudge | None:
+        switched = self.unit.paths.intersection(self.pool.sources.containing_in(snapshot, "feature"))
+        if not any(_FEATURE_SWITCH.search(snapshot.read(path) or "") for path in switched):
+            return None
         judge = CompilerJudge(self.pool, self.unit)
         judge._tries_all_features = True
         return judge
 
     async def find(self, snapshot: Snapshot, paths: list[str]) -> Findings:
-        findings = await self._check(snapshot, paths)
-        if self._tries_all_features:
-            for path, problems in (await self._check(snapshot, paths, "--all-features")).problems.items():
+        builds = [(), ("--all-features",)] if self._tries_all_features else [()]
+        findings, *others = await each(builds, lambda features: self._check(snapshot, paths, *features))
+        for other in others:
+            for path, problems in other.problems.items():
                 findings.problems[path] = sorted({*problems, *findings.problems.get(path, ())})
                 findings.left_out.pop(path, None)
         return findings

@@ -100,6 +100,11 @@ class Pool:
         self._suffixes = {*self.entries, *(*entry.neighbours for entry in chosen)}
         self._config_files = {*entry.config_files for entry in chosen}
 
+    @cached_property
+    def scripts(self) -> WatchedSources:
+        """The files without an extension."""
+        return WatchedSources(self.project, self.sources.index, lambda path: not (extension(path) or is_secret(path)))
+
     def _is_watched(self, path: str) -> bool:
         name = os.path.basename(path)
         return (

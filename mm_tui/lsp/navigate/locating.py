@@ -4,6 +4,8 @@ import asyncio
 import re
 from dataclasses import dataclass
 
+lazy from tree_sitter import Node
+
 from mm_tui.lsp.client.connection import Refusal
 from mm_tui.lsp.client.source import Span
 from mm_tui.lsp.navigate.analysis import Analysis
@@ -133,7 +135,25 @@ def _fits(symbol: Symbol, containers: list[str]) -> bool:
 
 
 def _is_qualified_by(analysis: Analysis, span: Span, container: str) -> bool:
-    return analysis.source(span.path).content.endswith((f"{container}.", f"{container}::"), 0, span.start)
+    source = analysis.source(span.path)
+    if source.content.endswith(("self.", "this."), 0, span.start):
+        owner = source.tree.enclosing(span.start, source.tree.language.types)
+        name = owner.child_by_field_name("name") if owner else None
+        return bool(name and source.tree.spelling(name) == container)
+    return source.content.endswith((f"{container}.", f"{container}::"), 0, span.start)
+
+
+def scope_of(analysis: Analysis, local: Span) -> Span:
+    """The function in which a local name is declared."""
+    tree = analysis.source(local.path).tree
+    around = (node for node in tree.around(local.start) if node.type in tree.language.functions)
+    function = next((node for node in around if not _is_named_at(node, local)), None)
+    return Span(local.path, *(function.byte_range if function else (0, len(tree.text))))
+
+
+def _is_named_at(function: Node, span: Span) -> bool:
+    name = function.child_by_field_name("name")
+    return bool(name and name.start_byte == span.start)
 
 
 def _likely_files(analysis: Analysis, hits: dict[str, list[Span]]) -> list[str]:
@@ -303,3 +323,7 @@ def only_one(analysis: Analysis, targets: list[Target], remedy: str) -> Target:
         return targets[0]
     lines = [f"{analysis.location(target.anchor)}  {target.distinct_label}" for target in targets[:40]]
     raise ToolError("\n".join([f"{len(targets)} different symbols are named {targets[0].name}; {remedy}:", *lines]))
+
+
+async def target_at(analysis: Analysis, span: Span) -> Target:
+    return (await _group(analysis, [span]))[0]

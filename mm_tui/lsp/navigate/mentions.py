@@ -6,7 +6,7 @@ from itertools import islice
 
 from mm_tui.lsp.client.source import Span
 from mm_tui.lsp.navigate.analysis import Analysis
-from mm_tui.lsp.navigate.locating import Target
+from mm_tui.lsp.navigate.locating import Target, scope_of
 from mm_tui.values.paths import is_outside, is_secret
 from mm_tui.workspace.sources import word_pattern
 
@@ -15,14 +15,14 @@ MAX_OTHER_FILES = 20_000
 _LARGEST_OTHER_FILE = 500_000
 
 
-async def mentions_of(analysis: Analysis, target: Target) -> list[Span]:
+async def other_files_with(analysis: Analysis, word: str) -> list[str]:
+    """The project's text files that have the word, in whatever language."""
     pool = analysis.pool
-    own = await analysis.search.files_with(target.name, like=target.anchor.path)
 
-    def in_other_files() -> list[str]:
+    def search() -> list[str]:
         listed = pool.workspace.index.listing().files
-        found = set(pool.sources.containing(target.name)).intersection(listed)
-        others, spelt = [path for path in listed if path not in pool.sources.stamps], target.name.encode()
+        found = set(pool.sources.containing_in(analysis.snapshot, word)).intersection(listed)
+        others, spelt = [path for path in listed if path not in pool.sources.stamps], word.encode()
         for path in others[:MAX_OTHER_FILES]:
             with suppress(OSError):
                 file = pool.project.file(path)
@@ -33,10 +33,19 @@ async def mentions_of(analysis: Analysis, target: Target) -> list[Span]:
             analysis.doubts.add(
                 f"mentions were looked for in {MAX_OTHER_FILES:,} of {len(others):,} files that are not code"
             )
-        return sorted(path for path in found.difference(own) if not is_secret(path))
+        return sorted(p for p in found if not is_secret(p) and pool.may_read(p) and analysis.snapshot.exists(p))
 
+    return await asyncio.to_thread(search)
+
+
+async def mentions_of(analysis: Analysis, target: Target) -> list[Span]:
+    if target.local:
+        scope = scope_of(analysis, target.anchor)
+        return list(filter(scope.holds, analysis.source(scope.path).in_prose(target.name)))
+    pool = analysis.pool
+    own = await analysis.search.files_with(target.name, like=target.anchor.path)
     spans = [*analysis.source(path).in_prose(target.name) for path in own]
-    for path in await asyncio.to_thread(in_other_files):
+    for path in sorted(set(await other_files_with(analysis, target.name)).difference(own)):
         spans += [
             Span(path, *match.span()) for match in word_pattern(target.name).finditer(analysis.source(path).content)
         ]

@@ -4,7 +4,7 @@ In Python, renaming one of them alone leaves code that has no error and does som
 """
 
 from mm_tui.lsp.client.connection import Refusal
-from mm_tui.lsp.client.source import Span
+from mm_tui.lsp.client.source import Source, Span
 from mm_tui.lsp.navigate.analysis import Analysis
 from mm_tui.lsp.navigate.locating import Target, locate
 from mm_tui.lsp.navigate.outline import enclosing, outline
@@ -16,18 +16,14 @@ from mm_tui.values.code import Symbol
 
 async def overrides_of(analysis: Analysis, target: Target, uses: Uses) -> tuple[list[Target], list[str]]:
     """The relatives in the project that the server does not count as uses, and objections about those outside it."""
-    if not target.symbol or not target.symbol.container or target.local:
-        return [], []
-    if not analysis.pool.entry_for(target.anchor.path).python_overrides:
+    if not target.is_member or target.local or not analysis.pool.entry_for(target.anchor.path).python_overrides:
         return [], []
     paths = {target.anchor.path, *(span.path for span in (*uses.spans, *uses.namesakes, *uses.doubtful))}
-    members: dict[Span, Symbol] = {}
+    members: dict[Span, Span] = {}
     for path in filter(analysis.pool.serves, sorted(paths & analysis.files.stamps.keys())):
-        members |= await _members(analysis, path, target.name)
-    own = next((owner for owner, member in members.items() if member == target.symbol), None)
-    if not own:
+        members |= _attributes(analysis.source(path), target.name)
+    if not (own := class_around(analysis.source(target.anchor.path), target.anchor)) or own not in members:
         return [], []
-
     bases = _Bases(analysis)
     ancestry = {owner: {owner, *await bases.of(owner)} & members.keys() for owner in members}
     family, size = {own}, 0
@@ -42,7 +38,7 @@ async def overrides_of(analysis: Analysis, target: Target, uses: Uses) -> tuple[
         ):
             objections.append(f"it overrides {member.full_name} of a library, which would no longer call it")
     relatives = []
-    for place in (members[owner].location for owner in sorted(family - {own})):
+    for place in (analysis.location(members[owner]) for owner in sorted(family - {own})):
         relatives += await locate(analysis, target.name, place.path, place.line, place.column)
     return relatives, objections[:1]
 
@@ -79,6 +75,36 @@ async def interfaces_of(analysis: Analysis, target: Target) -> list[Target]:
     return found
 
 
+def class_around(source: Source, span: Span) -> Span | None:
+    """The name of the innermost class, other than one that is named there."""
+    types = (node for node in source.tree.around(span.start) if node.type in source.tree.language.types)
+    names = (Span(source.path, *name.byte_range) for node in types if (name := node.child_by_field_name("name")))
+    return next((name for name in names if name != span), None)
+
+
+async def library_bases(analysis: Analysis, member: Span) -> list[Span]:
+    """Where the member's class, or a base of it, names a base that lies outside the project."""
+    bases, found = _Bases(analysis), []
+    own = class_around(analysis.source(member.path), member)
+    for owner in (it for it in ([own, *await bases.of(own)] if own else []) if it.path in analysis.files.stamps):
+        for name in bases.names_in_header(owner):
+            found += [] if any(it.path in analysis.files.stamps for it in await leads(analysis, name)) else [name]
+    return found
+
+
+def _attributes(source: Source, name: str) -> dict[Span, Span]:
+    """By the place of each Python class, where it first declares that name or assigns to it on `self`."""
+    declared = {it.place for it in source.declarations if it.container}
+    found: dict[Span, Span] = {}
+    for span in sorted(source.in_code(name), key=lambda span: span[1:] not in declared):
+        assignment = source.tree.enclosing(span.start, {"assignment"})
+        left = assignment.child_by_field_name("left") if assignment else None
+        is_set = left and span.end <= left.end_byte and source.content.endswith("self.", 0, span.start)
+        if (is_set or span[1:] in declared) and (owner := class_around(source, span)):
+            found.setdefault(owner, span)
+    return found
+
+
 async def _members(analysis: Analysis, path: str, name: str) -> dict[Span, Symbol]:
     """The members with this name in a file, by the place of their class."""
     source = analysis.source(path)
@@ -101,10 +127,10 @@ class _Bases:
     async def of(self, owner: Span) -> set[Span]:
         if owner not in self._known:
             found = self._known[owner] = set()
-            for name in self._names_in_header(owner):
+            for name in self.names_in_header(owner):
                 for base in await leads(self._analysis, name):
                     found |= {base, *await self.of(base)}
         return self._known[owner]
 
-    def _names_in_header(self, owner: Span) -> list[Span]:
+    def names_in_header(self, owner: Span) -> list[Span]:
         return [Span(owner.path, *name) for name in base_names(self._analysis.source(owner.path).tree, owner.start)]

@@ -11,7 +11,7 @@ from itertools import zip_longest
 
 from mm_tui.lsp.client.source import Span
 from mm_tui.lsp.navigate.analysis import Analysis
-from mm_tui.lsp.navigate.locating import Target, symbol_at
+from mm_tui.lsp.navigate.locating import Target, scope_of, symbol_at
 from mm_tui.lsp.navigate.outline import CALLABLE_KINDS
 from mm_tui.lsp.navigate.places import leads_of_each, references
 from mm_tui.lsp.navigate.python import listed_names, quoted_names
@@ -50,7 +50,7 @@ def outside_of(spans: Iterable[Span], candidates: Iterable[Span]) -> list[Span]:
 
 async def find_uses(analysis: Analysis, target: Target, probes: int = PROBES_FOR_A_QUERY) -> Uses:
     if target.local:
-        return Uses(await references(analysis, target.anchor, target.name))
+        return await _local_uses(analysis, target)
     hits = await analysis.search.anywhere(target.name, like=target.anchor.path)
     await _open(analysis, [path for path in dict.fromkeys(s.path for s in hits) if analysis.source(path).is_disputed])
     uses = Uses(await references(analysis, target.anchor, target.name))
@@ -87,8 +87,22 @@ async def find_uses(analysis: Analysis, target: Target, probes: int = PROBES_FOR
             uses.spans |= await references(analysis, target.anchor, target.name)
     uses.spans |= uses.listed
     uses.doubtful += await analysis.search.in_neighbours(target.name, like=target.anchor.path)
+    uses.doubtful += await analysis.search.in_scripts(target.name, like=target.anchor.path)
     unreliable = {span.path for span in asked if span not in uses.namesakes}
     uses.unasked += [span for span in in_turns[len(asked) :] if span.path in unreliable]
+    return uses
+
+
+async def _local_uses(analysis: Analysis, target: Target) -> Uses:
+    uses, scope = Uses(await references(analysis, target.anchor, target.name)), scope_of(analysis, target.anchor)
+    source = analysis.source(scope.path)
+    hits = [span for span in source.in_code(target.name) if scope.holds(span) and not source.follows_dot(span)]
+    left = [span for span in outside_of(uses.spans, hits) if _is_name(analysis, span)]
+    for span, places in (await leads_of_each(analysis, left)).items():
+        if places and all(map(target.is_declared_at, places)):
+            uses.spans.add(span)
+        elif not places and _could_be(analysis, target, span):
+            uses.doubtful.append(span)
     return uses
 
 

@@ -9,6 +9,8 @@ LANGUAGE = Language(
     keywords=words("""auto break case char const continue default do double else enum extern float for goto if inline
         int long register restrict return short signed sizeof static struct switch typedef union unsigned void volatile
         while"""),
+    parameter_template="void f() {}",
+    call_template="int x = f();",
     strings=words("string_literal char_literal system_lib_string"),
     unparsed=words("preproc_arg"),
     decorators=words("attribute_declaration"),

@@ -15,6 +15,8 @@ LANGUAGE = Language(
         transient true try void volatile while _"""),
     built_in=words("var"),
     comments=words("line_comment block_comment"),
+    parameter_template="class C { void f() {} }",
+    call_template="class C { int x = f(); }",
     strings=words("string_literal character_literal"),
     constants=words("this super true false null_literal"),
     decorators=words("annotation marker_annotation"),

@@ -10,6 +10,8 @@ LANGUAGE = Language(
         fn for if impl in let loop macro match mod move mut override priv pub ref return self Self static struct super
         trait true try type typeof unsafe unsized use virtual where while yield _"""),
     comments=words("line_comment block_comment"),
+    parameter_template="fn f() {}",
+    call_template="const X: T = f();",
     strings=words("string_literal raw_string_literal char_literal"),
     constants=words("self super crate mutable_specifier"),
     decorators=words("attribute_item"),

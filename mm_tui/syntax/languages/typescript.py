@@ -14,6 +14,8 @@ LANGUAGE = Language(
         public return static super switch this throw true try typeof var void while with yield"""),
     built_in=words("any bigint boolean never number object string symbol undefined unknown"),
     comments=words("comment hash_bang_line"),
+    parameter_template="class C { constructor() {} }",
+    call_template="f();",
     strings=words("string template_string template_literal_type regex jsx_text"),
     holes=words("template_substitution template_type"),
     constants=words("this super true false null this_type"),

@@ -1,11 +1,13 @@
 """The actions of the `lsp` tool that change files. Each ends in a proposal."""
 
+import asyncio
 import os
-from copy import replace
 
+from mm_tui.check.packages import across_packages
 from mm_tui.lsp.navigate.analysis import Analysis, analyze
-from mm_tui.lsp.navigate.locating import only_one
+from mm_tui.lsp.navigate.locating import Target, only_one
 from mm_tui.refactor import code_actions, moving, renaming
+from mm_tui.refactor.outcome import Refactoring
 from mm_tui.tools.base import Action, Context, Progress, Proposal
 from mm_tui.tools.lsp.arguments import LspArguments
 from mm_tui.tools.lsp.queries import Query
@@ -22,12 +24,24 @@ async def propose(context: Context, snapshot: Snapshot, arguments: LspArguments)
     if arguments.action != "code_actions" and not arguments.new_name:
         raise ToolError(f"{arguments.action} needs new_name")
     step = {"rename": _rename, "move": _move, "code_actions": _pick}[arguments.action]
-    plan = await analyze(context.pool, snapshot, lambda analysis: step(context, analysis, arguments), exclusive=True)
-    if not (isinstance(plan, Proposal) and plan.change.renames):
-        return plan
-    verdict = await context.checker.judge(plan.change, snapshot)
-    objections = (f"it would add {len(verdict.added)} error(s)",) if verdict.added else ()
-    return replace(plan, verdict=verdict, objections=plan.objections + objections)
+    if arguments.action == "rename":
+        snapshot = await asyncio.to_thread(across_packages, snapshot, context.pool.sources.index)
+    return await analyze(context.pool, snapshot, lambda analysis: step(context, analysis, arguments), exclusive=True)
+
+
+def proposal_of(result: Refactoring, heading: str, *, apply: bool) -> Proposal:
+    lines = [_summary(heading, result.change)]
+    if mentions := [place_line(location) for location in result.mentions]:
+        lines += [
+            f"{len(mentions)} mention(s) left in comments, strings and other files:",
+            *listed(mentions, _MENTIONS_LISTED),
+        ]
+    return Proposal(result.change, "\n".join(lines), result.objections, result.doubts, not apply, is_refactoring=True)
+
+
+async def single_target(analysis: Analysis, query: Query) -> Target:
+    remedy = "nothing was changed. Ask again with path and line, or with one of these names"
+    return only_one(analysis, await query.targets(), remedy)
 
 
 def _summary(heading: str, change: ChangeSet) -> str:
@@ -35,18 +49,10 @@ def _summary(heading: str, change: ChangeSet) -> str:
 
 
 async def _rename(context: Context, analysis: Analysis, arguments: LspArguments) -> Action | Proposal:
-    targets = await Query(context, analysis, arguments).targets()
-    target = only_one(
-        analysis, targets, "nothing was changed. Ask again with path and line, or with one of these names"
-    )
+    target = await single_target(analysis, Query(context, analysis, arguments))
     result = await renaming.rename(analysis, target, arguments.new_name)
-    lines = [_summary(f"{'renamed' if arguments.apply else 'would rename'} to {arguments.new_name}", result.change)]
-    if mentions := [place_line(location) for location in result.mentions]:
-        lines += [
-            f"{len(mentions)} mention(s) left in comments, strings and other files:",
-            *listed(mentions, _MENTIONS_LISTED),
-        ]
-    return Proposal(result.change, "\n".join(lines), None, result.objections, result.doubts, not arguments.apply)
+    heading = f"{'renamed' if arguments.apply else 'would rename'} to {arguments.new_name}"
+    return proposal_of(result, heading, apply=arguments.apply)
 
 
 async def _move(context: Context, analysis: Analysis, arguments: LspArguments) -> Action | Proposal:
@@ -57,9 +63,8 @@ async def _move(context: Context, analysis: Analysis, arguments: LspArguments) -
         if named.is_symlink() and (spelling == arguments.path or not named.is_dir()):
             raise ToolError(f"{spelling} is a symbolic link, so nothing was moved; use bash for a link")
     old, new = map(analysis.project.path_of, (arguments.path, arguments.new_name))
-    change, objections = await moving.move(analysis, old, new)
-    summary = _summary(f"{'moved' if arguments.apply else 'would move'} {old} to {new}", change)
-    return Proposal(change, summary, objections=objections, partial=analysis.partial, preview_only=not arguments.apply)
+    heading = f"{'moved' if arguments.apply else 'would move'} {old} to {new}"
+    return proposal_of(await moving.move(analysis, old, new), heading, apply=arguments.apply)
 
 
 async def _pick(context: Context, analysis: Analysis, arguments: LspArguments) -> Action | Proposal:

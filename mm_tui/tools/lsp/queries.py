@@ -6,6 +6,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from mm_tui.check.against_git import change_since
+from mm_tui.check.packages import across_packages
 from mm_tui.lsp.client.source import Span
 from mm_tui.lsp.navigate import queries
 from mm_tui.lsp.navigate.analysis import Analysis, analyze
@@ -33,6 +34,8 @@ _NOUNS = frozendict(references="reference", callers="call", callees="callee", im
 async def answer(context: Context, snapshot: Snapshot, arguments: LspArguments) -> ToolResult:
     if arguments.action == "check":
         return await _check(context, snapshot, arguments.symbol or "HEAD")
+    if arguments.action in ("references", "callers", "implementation"):
+        snapshot = await asyncio.to_thread(across_packages, snapshot, context.pool.sources.index)
     return await analyze(context.pool, snapshot, lambda analysis: Query(context, analysis, arguments).answer())
 
 

@@ -115,7 +115,7 @@ class Asker:
             decision = await self._review(card, question)
             if decision or question.own:
                 return decision or Decision(False)
-        opens_review = bool(question.change and (question.change.renames or question.own)) and not self._was_renamed
+        opens_review = bool(question.change and (question.is_refactoring or question.own)) and not self._was_renamed
         while True:
             action = await self.choose(card, lambda: _choices(card, question), "review" if opens_review else "")
             opens_review = False
@@ -143,7 +143,7 @@ class Asker:
 
 
 def _choices(card: Card, question: Question) -> dict[str, str]:
-    if question.objections:
+    if question.objections_given(card.verdict):
         return {"review": "review the objections", "deny": "deny", "deny_why": "deny, say why"}
     choices = {"allow": "allow"}
     can_be_remembered = not question.caution and not question.own and (question.change or question.tool != "lsp")

@@ -6,32 +6,21 @@ from mm_tui.api import revisions
 from mm_tui.lsp.client.server import Server
 from mm_tui.values.changes import FileChange
 from mm_tui.values.code import Location
-from mm_tui.values.results import Actions, Hover, Places, ToolResult
+from mm_tui.values.results import Hover, Places, ToolResult
+from mm_tui.window.control.pane_changes import PaneChanges, name_at, position_of, symbol_of
 from mm_tui.window.control.session import Session
 from mm_tui.window.pane.changes import ChangesTab
 from mm_tui.window.pane.tree import Node
-from mm_tui.window.toolkit.menu import Item, Picker
+from mm_tui.window.toolkit.menu import Picker
 from mm_tui.workspace.snapshot import Snapshot
 
 _QUERIES = ("definition", "references", "callers", "callees", "implementation", "hover")
 
 
-def _position(at: Location) -> dict[str, object]:
-    return {"path": at.path, "line": at.line, "column": at.column}
-
-
-def _symbol(at: Location) -> dict[str, object]:
-    """With its name, so that a row from before a change cannot point at another symbol."""
-    return _position(at) | ({"symbol": _name(at)} if _name(at).isidentifier() else {})
-
-
-def _name(at: Location) -> str:
-    return at.source[at.column - 1 : at.column - 1 + at.length]
-
-
 class PaneActions:
     def __init__(self, session: Session) -> None:
         self._session, self._main, self._pane = session, session.main, session.pane
+        self._changes = PaneChanges(session)
         self._pane.on_clicked = lambda: self._main.focus_on("pane")
         self._pane.on_action, self._pane.calls_of = self.run, self.calls_of
 
@@ -57,6 +46,9 @@ class PaneActions:
                 pane.go_through_results(-1 if action == "back" else 1)
             case "switch":
                 pane.in_source = not pane.in_source
+            case "select" | "select_lines":
+                pane.in_source = True
+                pane.source.select(lines=action == "select_lines")
             case "filter":
                 self._session.spawn(self._filter())
             case "expand" | "collapse" if pane.in_source:
@@ -103,13 +95,13 @@ class PaneActions:
                 self._main.prompt.field.insert(self._as_words(at) + " ")
                 self._main.focus_on("prompt")
             case "fix":
-                session.run_own(self._fix(at))
+                session.run_own(self._changes.offer(at))
             case "move":
-                session.run_own(self._move(at))
+                session.run_own(self._changes.move_file(at))
             case _ if not at.length:
                 self._main.flash("there is no name here: go into the source and step to one")
             case "rename":
-                session.run_own(self._rename(at))
+                session.run_own(self._changes.rename(at))
             case _:
                 session.run_own(self._query(action if action in _QUERIES else "definition", at))
 
@@ -123,7 +115,7 @@ class PaneActions:
         node = self._pane.list.current
         if self._pane.tab is self._pane.problems and node and node.location and not self._pane.in_source:
             return f"{self._session.mention_of_place(at)} has the {node.words.replace(' ', ' “', 1)}”"
-        return self._session.mention_of_place(at, _name(at)) if at.length else self._session.mention(at.path)
+        return self._session.mention_of_place(at, name_at(at)) if at.length else self._session.mention(at.path)
 
     def _fold(self, node: Node | None, *, is_open: bool) -> None:
         tree = self._pane.list
@@ -169,13 +161,13 @@ class PaneActions:
 
     async def _query(self, action: str, at: Location) -> None:
         pane, was_in_source = self._pane, self._pane.in_source
-        if not (result := await self._ask(action=action, **_symbol(at))):
+        if not (result := await self._ask(action=action, **symbol_of(at))):
             return None
         if isinstance(result.data, Hover):
             pane.in_source = False
             return pane.show_hover(result.data)
         if was_in_source:  # so that going back leads to where the user was, and not only to the list
-            pane.show(ToolResult("", data=Places("visited", _name(at), (at,))))
+            pane.show(ToolResult("", data=Places("visited", name_at(at), (at,))))
         pane.show(result)
         pane.in_source = was_in_source and action == "definition"
         return pane.redraw()
@@ -183,40 +175,11 @@ class PaneActions:
     async def calls_of(self, action: str, at: Location) -> Sequence[Location]:
         if at.label == "top level":
             return ()
-        target = {"path": at.path, "symbol": at.label} if action == "callers" else _position(at)
+        target = {"path": at.path, "symbol": at.label} if action == "callers" else position_of(at)
         result = await self._ask(action=action, **target)
         if result and result.partial:
             self._main.flash(f"partial: {result.partial[0]}", "warning")
         return result.data.locations if result and isinstance(result.data, Places) else ()
-
-    async def _change(self, **arguments: object) -> None:
-        self._main.flash("preparing the change…", "muted")
-        result = await self._session.agent.call("lsp", arguments, self._session.emit)
-        verdict = f"; {result.verdict.headline(applied=result.is_applied)}" if result.verdict else ""
-        words = {"done": result.text.partition("\n")[0] + verdict, "failed": result.text}
-        self._main.flash(
-            words.get(result.status, "nothing was changed"), "bad" if result.status == "failed" else "accent"
-        )
-
-    async def _rename(self, at: Location) -> None:
-        name = await self._main.pick(Picker(f"Rename {_name(at)} to", text=_name(at)))
-        if name and name.strip() != _name(at):
-            await self._change(action="rename", new_name=name, **_symbol(at))
-
-    async def _move(self, at: Location) -> None:
-        path = await self._main.pick(Picker(f"Move {at.path} to", text=at.path))
-        if path and path.strip() != at.path:
-            await self._change(action="move", path=at.path, new_name=path.strip())
-
-    async def _fix(self, at: Location) -> None:
-        where = _position(at) | {"end_column": at.column + at.length}
-        result = await self._ask(action="code_actions", **where)
-        if not (result and isinstance(result.data, Actions)):
-            return
-        if not (items := [Item(str(n), a.title, a.kind) for n, a in enumerate(result.data.actions, 1)]):
-            self._main.flash("the language server has nothing to offer here")
-        elif pick := await self._main.pick(Picker(f"At {at}", items)):
-            await self._change(action="code_actions", pick=int(pick), **where)
 
     async def _edit(self, at: Location) -> None:
         await self._session.window.edit(self._session.agent.cwd / at.path, at.line)

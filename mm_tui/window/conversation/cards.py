@@ -95,7 +95,7 @@ class Card(Asking):
             return [*counts, (wording.outcome(result), roles)]
         if self.question:
             return [*counts, ("changed on disk" if self.question.changed_on_disk else "asks", "warning bold")]
-        if self.started.kind == "edit" and self.started.call.name != "lsp" and not self.change:
+        if self.started.kind == "edit" and self.started.call.name not in ("lsp", "refactor") and not self.change:
             return [("waiting", "muted")]
         seconds = int(time.monotonic() - self._began)
         return [*counts, (f"running {seconds} s" if seconds else "running", "accent")]
@@ -188,6 +188,6 @@ class Card(Asking):
         if not (question := self.question):
             return []
         rows = []
-        for text in filter(None, (question.caution, *question.remarks, *question.objections)):
+        for text in filter(None, (question.caution, *question.remarks, *question.objections_given(self.verdict))):
             rows += wrapped([(clean(text), "warning")], width, [*margin, ("! ", "warning bold")], [*margin, ("  ", "")])
         return rows + ([Row(margin)] if self.room > 24 else []) + self.choice_rows(width, margin)

@@ -1,14 +1,16 @@
 """The pane's tabs, and what each half shows."""
 
 from collections.abc import Callable, Sequence
+from itertools import islice
 
 from textual.app import ComposeResult
 
 from mm_tui.lsp.client.server import Server
-from mm_tui.values.changes import FileChange
+from mm_tui.values.changes import ChangeSet, FileChange
 from mm_tui.values.code import Location
 from mm_tui.values.errors import MmError
 from mm_tui.values.results import Changed, Hover, Outline, Places, Problems, Ran, ToolResult
+from mm_tui.values.words import count
 from mm_tui.window.pane import pages
 from mm_tui.window.pane.changes import ChangesTab
 from mm_tui.window.pane.outline import OutlineTab
@@ -25,6 +27,12 @@ lazy from mm_tui.window.code.markdown import Markdown
 
 _TABS = (ResultsTab, ProblemsTab, OutlineTab, ChangesTab, ServersTab)
 _DIFF_LINES = 1000
+_FILES_PREVIEWED = 30
+
+
+def _diff_rows(file: FileChange, context: int, width: int) -> list[Row]:
+    diff = FileDiff(file)
+    return [*diff.rows(line, width) for line in islice(diff.lines(context, offers=False), _DIFF_LINES)]
 
 
 class Pane(Group):
@@ -57,7 +65,11 @@ class Pane(Group):
     def hints(self) -> Hints:
         if not self.in_source:
             return ("next_tab", "tabs"), *self.tab.hints, ("filter", "filter")
-        return ("switch", "list"), *((("expand", "next name"), *ABOUT_NAMES) if self.source.shows_code else ())
+        if self.source.selection:
+            return ("fix", "extract"), ("down", "more lines"), ("expand", "further"), ("select_lines", "lines or none")
+        return ("switch", "list"), *(
+            (("expand", "next name"), ("select_lines", "select"), *ABOUT_NAMES) if self.source.shows_code else ()
+        )
 
     def compose(self) -> ComposeResult:
         yield from (self._head, self.list, self._divider, self.source)
@@ -122,6 +134,18 @@ class Pane(Group):
         self.source.show_text(hover.subject, Markdown(hover.markdown).rows)
         self.redraw()
 
+    def show_change(self, change: ChangeSet, remarks: Sequence[str]) -> None:
+        """One that is still being put together."""
+
+        def rows(width: int) -> list[Row]:
+            found = [*paragraphs(remark, "warning", width) for remark in remarks]
+            for file in change.changed[:_FILES_PREVIEWED]:
+                found += [Row([(clean(file.path), "accent")]), *_diff_rows(file, 0, width)]
+            return found
+
+        self.source.show_text(f"preview · {count(len(change.changed), 'file')}", rows)
+        self.redraw()
+
     def files_changed(self, paths: Sequence[str] | None = None) -> None:
         self.problems.outdate(paths)
         if self.is_attached and self.display:
@@ -170,9 +194,7 @@ class Pane(Group):
         node = self.list.current
         subject = node and node.subject
         if isinstance(subject, FileChange):
-            diff = FileDiff(subject)
-            lines = [line for _, line in zip(range(_DIFF_LINES), diff.lines(2, offers=False), strict=False)]
-            self.source.show_text(subject.final_path, lambda width: [*diff.rows(line, width) for line in lines])
+            self.source.show_text(subject.final_path, lambda width: _diff_rows(subject, 2, width))
         elif isinstance(subject, Server):
             log = "\n".join(list(subject.log)[-200:]) or "its log is empty"
             self.source.show_text(f"log of {subject.name}", lambda width: paragraphs(log, "muted", width), at_end=True)

@@ -10,6 +10,7 @@ from mm_tui.window.toolkit.rows import Row, clean, marked, wrapped
 from mm_tui.window.toolkit.view import View
 
 _NAME = re.compile(r"(?:[^\W\d]|\$)[\w$]*")
+_TOKEN = re.compile(r"[\w$]+|\S")
 _LONGEST_SHOWN = 4000
 
 
@@ -21,6 +22,9 @@ class Source(View):
         self._on_clicked = on_clicked
         self._code: Code | None = None
         self._column = self._length = 0
+        self._anchor: tuple[int, int, int] | None = None
+        """Where a selection began: the line, and the columns of the name there."""
+        self._selects_lines = False
         self._draw: Callable[[int], Sequence[Row]] | None = None
         self._text_rows: Sequence[Row] = ()
         self._rows = lru_cache(maxsize=256)(self._lay_out_line)
@@ -36,7 +40,26 @@ class Source(View):
         line = self.cursor or 0
         return Location(self.path, line + 1, self._column + 1, self._length, self._code.line(line))
 
+    @property
+    def selection(self) -> tuple[int, int, int, int] | None:
+        """The first line and column, and the last line and the column behind it, counted from 0."""
+        if not (self._anchor and self._code and self.shows_code):
+            return None
+        first, last = sorted([self._anchor, (self.cursor or 0, self._column, self._column + self._length)])
+        if self._selects_lines:
+            return first[0], 0, last[0], len(self._code.line(last[0]))
+        return first[0], first[1], last[0], last[2]
+
+    def select(self, *, lines: bool) -> None:
+        """Begin a selection, or end it."""
+        is_same = self._anchor and self._selects_lines == lines
+        self._anchor = (
+            None if is_same else self._anchor or (self.cursor or 0, self._column, self._column + self._length)
+        )
+        self._selects_lines = lines
+
     def show_code(self, location: Location, content: str) -> None:
+        self._anchor = None
         if not self._code or (self.path, self._code.content) != (location.path, content) or self._draw:
             self._code, self._draw = Code(content, language_of(location.path)), None
             self.path = self.title = location.path
@@ -73,6 +96,8 @@ class Source(View):
         for piece, role in self._code.runs(line):
             skipped += [range(start, start + len(piece))] if role in ("keyword", "comment", "string") else []
             start += len(piece)
+        if self._anchor and not self._selects_lines:  # an expression may end in anything
+            return [match.span() for match in _TOKEN.finditer(text)]
         return [m.span() for m in _NAME.finditer(text) if not any(len(clean(text[: m.start()])) in r for r in skipped)]
 
     def _point_at(self, column: int) -> None:
@@ -100,9 +125,17 @@ class Source(View):
         if not self.shows_code:
             return self._text_rows[item : item + 1]
         name = (self._column, self._length, self.is_active) if item == self.cursor else None
-        return self._rows(item, self.columns, name)
+        selected = None
+        if (selection := self.selection) and selection[0] <= item <= selection[2]:
+            selected = (
+                selection[1] if item == selection[0] else 0,
+                selection[3] if item == selection[2] else _LONGEST_SHOWN,
+            )
+        return self._rows(item, self.columns, name, selected)
 
-    def _lay_out_line(self, line: int, width: int, name: tuple[int, int, bool] | None) -> list[Row]:
+    def _lay_out_line(
+        self, line: int, width: int, name: tuple[int, int, bool] | None, selected: tuple[int, int] | None
+    ) -> list[Row]:
         assert self._code
         text = self._code.line(line)
         runs = (
@@ -110,7 +143,9 @@ class Source(View):
             if len(text) <= _LONGEST_SHOWN
             else [(clean(text[:_LONGEST_SHOWN]), ""), ("…", "muted")]
         )
-        if name:
+        if selected:
+            runs = marked(runs, [(len(clean(text[: selected[0]])), len(clean(text[: selected[1]])))], "reverse")
+        elif name:
             start = len(clean(text[: name[0]]))
             runs = marked(runs, [(start, start + name[1])], "reverse" if name[2] else "bold underline")
         number = f"{line + 1:>{max(3, len(str(self.count())))}} "

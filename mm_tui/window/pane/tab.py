@@ -17,7 +17,7 @@ ABOUT_NAMES: Hints = (
     ("callers", "callers"),
     ("hover", "hover"),
     ("rename", "rename"),
-    ("fix", "fix"),
+    ("fix", "refactor"),
     ("edit", "edit"),
     ("to_prompt", "to prompt"),
 )

@@ -49,6 +49,12 @@ class Review(Surface):
         self._remark = ""
         self._judging: Work | None = None
 
+    @property
+    def _objections(self) -> tuple[str, ...]:
+        """Whoever leaves a part out has taken the errors of that upon themselves."""
+        verdict = self._verdict if self._chosen is self._whole else None
+        return self._question.objections_given(verdict) if self._question else ()
+
     def compose(self) -> ComposeResult:
         yield self._bars[0]
         yield Group(self._files, self._diff)
@@ -114,11 +120,11 @@ class Review(Surface):
         if not question:
             return None
         match action:
-            case "apply" if question.objections:
+            case "apply" if self._objections:
                 self._remark = f"there are objections: {self.window.keymap.label('overrule')} applies it all the same"
             case "apply" | "overrule" if not self._chosen.changed:
                 self._remark = "nothing is switched on"
-            case "apply" | "overrule" if action == "apply" or question.objections:
+            case "apply" | "overrule" if action == "apply" or self._objections:
                 self._end(Decision(True, change=self._chosen, overrule=action == "overrule"))
             case "reject":
                 self._end(Decision(False))
@@ -188,9 +194,7 @@ class Review(Surface):
             rows += verdict_rows(self._verdict, width, (), applied=not question, most=max(0, min(5, spare - 2)))
         if question:
             doubts = further_doubts(question.partial, self._verdict)
-            for text in filter(
-                None, (self._remark, question.caution, *question.remarks, *question.objections, *doubts)
-            ):
+            for text in filter(None, (self._remark, question.caution, *question.remarks, *self._objections, *doubts)):
                 rows += wrapped([(clean(text), "warning")], width, [("! ", "warning bold")])[:2]
         if self._new_name:
             return [*rows[: spare + 3], *self._new_name.rows(width, [("New name: ", "accent bold")])]
@@ -202,7 +206,7 @@ class Review(Surface):
         hints = []
         if question:
             hints += [
-                hint("overrule", "apply anyway") if question.objections else hint("apply", "apply"),
+                hint("overrule", "apply anyway") if self._objections else hint("apply", "apply"),
                 hint("reject", "reject"),
             ]
             hints += (
