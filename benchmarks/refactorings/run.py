@@ -40,6 +40,15 @@ def run_tests(project, root):
     return done.returncode, sorted(set(_FAILED.findall(done.stdout)))
 
 
+def _is_a_failure(result):
+    """As opposed to a refusal that names what in the code stands in the way."""
+    reasons = [line for line in result.text.split("\n") if line.startswith("error: ")]
+    return all(
+        re.search(r"would add \d+ error|cannot (extract|inline|be extracted)|could not|not a definition", it)
+        for it in reasons
+    )
+
+
 def write(root, change):
     for file in change.changed:
         (root / file.path).unlink(missing_ok=True)
@@ -82,6 +91,8 @@ async def refactor_project(name, source, scratch, options):
                     grade = ("broken" if is_broken else "right") if is_clean else "doubted"
                 elif result.status == "done":
                     grade = "nothing to do"
+                elif _is_a_failure(result):
+                    grade = "failed"
                 said = [
                     line
                     for line in result.text.split("\n")

@@ -1,4 +1,4 @@
-"""Turns the lines of run.py, on stdin, into a table. Each cell is right, doubted, refused and broken."""
+"""Turns the lines of run.py, on stdin, into a table. Each cell is right, doubted, refused, failed and broken."""
 
 import json
 import sys
@@ -7,7 +7,7 @@ from collections import Counter, defaultdict
 from benchmarks.refactorings.requests import REQUESTS
 from benchmarks.verdicts.projects import PROJECTS
 
-GRADES = "right", "doubted", "refused", "broken"
+GRADES = "right", "doubted", "refused", "failed", "broken"
 
 
 def main():

@@ -87,6 +87,17 @@ type Verdict struct {
 	Pending bool
 	// Clean is true only for a final "no new errors" with no doubt.
 	Clean bool
+	// Tests is the last run of the project's tests on the change, or nil.
+	Tests *Tests
+}
+
+// Tests is one run of the project's tests.
+type Tests struct {
+	// Summary is a line such as "tests: 492 passed".
+	Summary string
+	Command string
+	// Failing names the tests that failed.
+	Failing []string
 }
 
 // A Problem is an error that a language server reports.

@@ -13,7 +13,7 @@ from mm_tui.tools.reports import partial_lines, tally, verdict_lines
 from mm_tui.values.changes import ChangeSet, Verdict
 from mm_tui.values.code import Diagnostic
 from mm_tui.values.events import CallStarted
-from mm_tui.values.results import Changed, Excerpt, Hover, Image, Places, Problems, ToolResult
+from mm_tui.values.results import Excerpt, Hover, Image, Places, Problems, ToolResult
 from mm_tui.values.words import fenced, printable, without_escapes
 from mm_tui.workspace.diff import hunks, unified
 
@@ -35,6 +35,8 @@ def options(question: Question) -> list[Json]:
         "reject_always": f"Never allow {question.tool} in this session",
     }
     # No answer is remembered for what always asks.
+    if question.tool == "draft":
+        names = {"allow_once": "Apply the draft", "reject_once": "Keep it as a draft"}
     offered = ("allow_once", "reject_once") if question.caution else names
     return [{"optionId": kind, "name": names[kind], "kind": kind} for kind in offered]
 
@@ -72,8 +74,7 @@ class Card:
 
     def ending(self, result: ToolResult) -> Json:
         self.result, self.verdict = result, result.verdict or self.verdict
-        if isinstance(result.data, Changed):
-            self.change = result.data.change
+        self.change = result.change or self.change
         return {"status": "completed" if result.status == "done" else "failed"} | self.body()
 
     def add_output(self, text: str) -> None:
@@ -140,6 +141,7 @@ class Card:
         return [
             {"type": "diff", "path": str(self.root / f.final_path), "oldText": f.before, "newText": f.after or ""}
             for f in (self.change.changed if self.change else ())
+            if not f.is_binary
         ]
 
     def _locations(self) -> list[Json]:
@@ -171,6 +173,7 @@ class Card:
                 "cautions": verdict.cautions,
                 "pending": verdict.pending,
                 "clean": verdict.clean,
+                "tests": verdict.tests and msgspec.to_builtins(verdict.tests) | {"summary": verdict.tests.line},
             }
         return {"minime": facts}
 

@@ -38,7 +38,7 @@ class View:
         reads, writes = editor.reads_files, editor.writes_files
         self._files = EditorFiles(agent.workspace, self.request, self.emit, reads=reads, writes=writes)
         if reads or writes:
-            agent.workspace.files = self._files
+            agent.workspace.real_files = self._files
         self._cards: dict[str, Card] = {}
         self._card_count = 0
         self._live: dict[str, asyncio.Task[None]] = {}

@@ -4,26 +4,28 @@ import asyncio
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial
-from itertools import groupby
+from itertools import groupby, takewhile
 from typing import Any
 
 from msgspec.structs import replace
 
 from mm_tui.agent.changing import Changer, Frontend, Renamed, consent, denial
 from mm_tui.agent.checks import STILL_RUNNING, Checks
+from mm_tui.agent.drafting import Drafts
+from mm_tui.agent.executing import Executor
 from mm_tui.agent.hooks import Hooks
 from mm_tui.agent.jobs import Job
-from mm_tui.agent.permissions import ASK, RUN, Permissions
+from mm_tui.agent.permissions import RUN, Permissions
 from mm_tui.system import log
 from mm_tui.tools.base import MAX_RESULT_BYTES, Action, Context, Proposal, Tool
-from mm_tui.tools.reports import command_title, late_heading, verdict_lines
+from mm_tui.tools.reports import late_heading, verdict_lines
 from mm_tui.values.changes import ChangeSet, combined
 from mm_tui.values.errors import MmError, StaleChange, ToolError
 from mm_tui.values.events import CallEnded, CallOutput, CallRunning, Notice
 from mm_tui.values.messages import ToolCall
 from mm_tui.values.paths import is_secret
 from mm_tui.values.results import Changed, ToolResult, failure
-from mm_tui.values.words import encodable, shorten, unmistakable, without_keys
+from mm_tui.values.words import encodable, shorten, without_keys
 
 type OnResult = Callable[[ToolCall, ToolResult], None]
 _ATTEMPTS_ON_A_CHANGING_FILE = 3
@@ -34,12 +36,22 @@ _LOOKING = ("read", "search")
 
 class CallRunner:
     def __init__(
-        self, tools: Mapping[str, Tool[Any]], context: Context, permissions: Permissions, hooks: Hooks
+        self,
+        tools: Mapping[str, Tool[Any]],
+        context: Context,
+        permissions: Permissions,
+        hooks: Hooks,
+        drafts: Drafts | None,
     ) -> None:
+        """An agent that another one started works on that one's `drafts`."""
         self._tools, self._context, self._permissions, self._hooks = tools, context, permissions, hooks
         self.checks = Checks(context)
         self.changer = Changer(context, permissions, self.checks)
+        self.drafts = drafts or Drafts(context, self.changer)
+        self._executor = Executor(context, permissions, self.checks, self.drafts)
         self._asking = asyncio.Lock()
+        self._waiting: list[Job] = []
+        """The calls of the model's latest reply."""
 
     def read(self, call: ToolCall) -> Job:
         return Job.read(call, self._tools)
@@ -51,6 +63,7 @@ class CallRunner:
     async def run(self, calls: Sequence[ToolCall], frontend: Frontend, on_result: OnResult) -> None:
         """Each call gets exactly one result, even if this is cancelled."""
         jobs = [self.read(call) for call in calls]
+        self._waiting = self._waiting if frontend.own else jobs
 
         async def work_off(queue: Iterator[Job]) -> None:
             for job in queue:
@@ -96,7 +109,7 @@ class CallRunner:
         except Exception as error:  # an odd answer of a server must cost one call, not the conversation
             is_expected = isinstance(error, MmError | OSError)
             reason = error if is_expected else f"mm could not carry this out ({log.fault(error)})"
-            job.result = job.result or failure(reason)
+            job.result = job.result or replace(failure(reason), effects=job.effects)
         for notice in self._context.pool.take_notices():
             await frontend.emit(Notice(notice, "warning"))
         status = next(job.result.status for job in jobs if job.result)
@@ -180,27 +193,14 @@ class CallRunner:
             job.note_output(text)
             await frontend.emit(CallOutput(job.call.id, self._clean(text)))
 
-        sources = None
         if action.kind == "execute":
-            ruling = self._permissions.on_execute(job.name, action.command)
-            ruling = RUN if frontend.own and (action.command or ruling == ASK) else ruling
-            title = unmistakable(action.detail) or job.title
-            question = replace(job.question, kind="execute", title=title, command=action.command)
-            if not (decision := await consent(self._permissions, frontend, ruling, question)).allow:
-                return denial(decision.reason)
-            sources = await self.checks.before_command()
+            behind = self._waiting[self._waiting.index(job) + 1 :] if job in self._waiting else []
+            following = list(takewhile(lambda other: other.name == "bash" and other.arguments, behind))
+            return await self._executor.execute(job, action, frontend, show, following)
         await frontend.emit(CallRunning(job.call.id))
         if action.kind not in _LOOKING:
             job.running_since = time.monotonic()
-        outcome = await action.run(show)
-        if sources is not None and isinstance(outcome, ToolResult):
-            job.result = outcome  # it has run, whatever becomes of the check
-            if verdict := await self.checks.after_command(
-                sources, job.call.id, command_title(job.title), frontend.emit
-            ):
-                lines = [outcome.text, "[in the files that it changed]", *verdict_lines(verdict, applied=True)]
-                return replace(outcome, text="\n".join(lines), verdict=verdict)
-        return outcome
+        return await action.run(show)
 
     async def _hook_lines(self, job: Job, frontend: Frontend) -> list[str]:
         """What hooks have to say about the result."""
@@ -214,7 +214,9 @@ class CallRunner:
     def _with_own_verdict(self, job: Job, result: ToolResult) -> ToolResult:
         """A slow check may have ended after all, while the files were written or a hook ran."""
         for _, _, verdict in self.checks.take_late(job.call.id):
-            promise, outcome = ("\n".join(verdict_lines(each, applied=True)) for each in (STILL_RUNNING, verdict))
+            promise, outcome = (
+                "\n".join(verdict_lines(each, applied=not result.is_drafted)) for each in (STILL_RUNNING, verdict)
+            )
             return replace(result, text=outcome.join(result.text.rsplit(promise, 1)), verdict=verdict)
         return result
 

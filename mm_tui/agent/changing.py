@@ -9,10 +9,11 @@ from msgspec import Struct
 
 from mm_tui.agent.checks import PATIENCE, STILL_RUNNING, Checks
 from mm_tui.agent.permissions import ASK, RUN, Ask, Decision, Permissions, Question, Ruling, strictest
+from mm_tui.system.concurrency import uninterrupted
 from mm_tui.tools.base import Context, Proposal
 from mm_tui.tools.reports import diff_lines, partial_lines, tally, verdict_lines
 from mm_tui.values.changes import ChangeSet, Verdict
-from mm_tui.values.errors import CallbackFailed, MmError, ToolError
+from mm_tui.values.errors import CallbackFailed, ToolError
 from mm_tui.values.events import CallChecked, CallProposed, CallRunning, Emit, Notice
 from mm_tui.values.results import Changed, Status, ToolResult
 from mm_tui.values.words import REDACTED, without_keys
@@ -33,6 +34,8 @@ class Frontend(Struct, frozen=True):
     """It shows a verdict when that arrives, and lets a person overrule objections."""
     own: bool = False
     """The user makes the calls: looking and running need no permission, and every change is shown first."""
+    joins_commands: bool = False
+    """It shows the further commands of a question, so that one answer can hold for all of them."""
 
 
 class Renamed(Exception):
@@ -66,19 +69,26 @@ async def consent(permissions: Permissions, frontend: Frontend, ruling: Ruling, 
 class _Verdicts:
     """The checks of one proposal: of all of it, and of each selection that the user tries."""
 
-    def __init__(self, checks: Checks) -> None:
-        self._checks = checks
+    def __init__(self, checks: Checks, proposal: Proposal) -> None:
+        self._checks, self._proposal = checks, proposal
         self._tasks: dict[ChangeSet, asyncio.Task[Verdict]] = {}
 
     def check(self, change: ChangeSet) -> asyncio.Task[Verdict]:
         if change not in self._tasks:
-            self._tasks[change] = self._checks.start(change)
+            self._tasks[change] = self._checks.start(
+                change, self._proposal.tests if change == self._proposal.change else None
+            )
         return self._tasks[change]
 
     async def judge(self, change: ChangeSet) -> Verdict:
         check = self.check(change)
         await asyncio.wait([check])  # Unlike a plain await, this leaves the check running if we are cancelled.
         return check.result()
+
+    async def test(self, change: ChangeSet) -> Verdict:
+        verdict = await self._checks.with_tests(await self.judge(change), change)
+        self._tasks[change] = asyncio.create_task(asyncio.sleep(0, verdict))
+        return await self.judge(change)
 
     def if_ready(self, change: ChangeSet) -> Verdict | None:
         return self.check(change).result() if self.check(change).done() else None
@@ -103,7 +113,7 @@ class Changer:
         change = proposal.change
         if not change.changed:
             return ToolResult("nothing to change: the files are like that already")
-        for file in () if proposal.undoes else change.changed:
+        for file in () if proposal.is_verbatim else change.changed:
             refuse_mixed_encodings(file)
         if proposal.preview_only:
             return await self._preview(proposal)
@@ -111,7 +121,7 @@ class Changer:
             return denial(ruling.reason)
         self._guard_keys(change)
 
-        verdicts, announcing = _Verdicts(self._checks), None
+        verdicts, announcing = _Verdicts(self._checks, proposal), None
         try:
             if not (frontend.reviews and ruling.outcome == "ask"):  # a review shows the diff while the check runs
                 verdict = await verdicts.judge(change) if proposal.is_refactoring else None
@@ -119,10 +129,12 @@ class Changer:
                     return _refusal(proposal, verdict)
             await frontend.emit(CallProposed(question.call.id, change))
             announcing = asyncio.create_task(_announce(verdicts.check(change), question.call.id, frontend))
-            question = replace(question, change=change, judge=verdicts.judge, partial=proposal.partial)
+            question = replace(
+                question, change=change, judge=verdicts.judge, test=verdicts.test, partial=proposal.partial
+            )
             question = replace(question, objections=proposal.objections, is_refactoring=proposal.is_refactoring)
             if ruling.outcome == "ask" and frontend.ask and not frontend.reviews:
-                await asyncio.wait([announcing], timeout=PATIENCE)
+                await asyncio.wait([announcing], timeout=None if question.tool == "draft" else PATIENCE)
                 question = replace(question, verdict=verdicts.if_ready(change) or _SLOW)
             decision = await consent(self._permissions, frontend, ruling, question)
             if decision.new_name:
@@ -161,7 +173,7 @@ class Changer:
         change = proposal.change
         if hidden := [path for path in change.paths if self._context.denied(path)]:
             return denial(self._permissions.on_read(hidden[0]).reason)
-        verdict = await self._checks.judge(change)
+        verdict = await self._checks.start(change, proposal.tests)
         objections = proposal.objections_given(verdict)
         lines = [
             f"preview, nothing was changed: {proposal.summary}",
@@ -187,8 +199,8 @@ class Changer:
             verdict = await checks.in_time(check)
             made = await asyncio.to_thread(self._as_made, chosen)
             report = self._report(proposal, made, verdict)
-            await _uninterrupted(asyncio.create_task(self._write(proposal, made, lambda: on_applied(report))))
-            if verdict.after_applying:
+            await uninterrupted(asyncio.create_task(self._write(proposal, made, lambda: on_applied(report))))
+            if verdict.after_applying and not self._goes_into_draft(proposal):
                 verdict = await checks.in_time(check := checks.start(made))
                 report = self._report(proposal, made, verdict)
         except BaseException:
@@ -209,11 +221,16 @@ class Changer:
         return workspace.contents.packed(replace(change, files=tuple(files)))
 
     async def _write(self, proposal: Proposal, change: ChangeSet, on_written: Callable[[], None]) -> None:
-        await self._context.workspace.files.apply(change)
+        workspace, is_drafted = self._context.workspace, self._goes_into_draft(proposal)
+        await (workspace.files if is_drafted else workspace.real_files).apply(change)
         self._context.seen.follow(change)
         on_written()
-        with suppress(OSError):  # the conversation tells of a full disk, and can undo the change by itself
-            await asyncio.to_thread(self._log, proposal, change)
+        if not is_drafted:
+            with suppress(OSError):  # the conversation tells of a full disk, and can undo the change by itself
+                await asyncio.to_thread(self._log, proposal, change)
+
+    def _goes_into_draft(self, proposal: Proposal) -> bool:
+        return self._context.workspace.is_drafting and not proposal.is_verbatim
 
     def _log(self, proposal: Proposal, change: ChangeSet) -> None:
         undo_log = self._context.workspace.undo_log
@@ -228,8 +245,10 @@ class Changer:
         if not chosen.has_effect_of(proposal.change):
             lines = ["the user applied a different selection: " + "\n".join(tally(chosen))]
             lines += diff_lines(chosen, self._context.result_bytes)
-        lines += [*verdict_lines(verdict, applied=True), *partial_lines(proposal.partial)]
-        return ToolResult("\n".join(lines), "done", Changed(chosen, True), proposal.partial, verdict)
+        is_drafted = self._goes_into_draft(proposal)
+        lines += [*verdict_lines(verdict, applied=not is_drafted), *partial_lines(proposal.partial)]
+        data = Changed(chosen, not is_drafted, is_drafted)
+        return ToolResult("\n".join(lines), "done", data, proposal.partial, verdict)
 
 
 async def _announce(check: asyncio.Task[Verdict], call_id: str, frontend: Frontend) -> None:
@@ -237,23 +256,9 @@ async def _announce(check: asyncio.Task[Verdict], call_id: str, frontend: Fronte
     await frontend.emit(CallChecked(call_id, check.result()))
 
 
-async def _uninterrupted(task: asyncio.Task[None]) -> None:
-    """A cancel takes effect only once the task is done."""
-    try:
-        await asyncio.wait([task])
-    except asyncio.CancelledError:
-        while not task.done():
-            with suppress(asyncio.CancelledError):
-                await asyncio.wait([task])
-        with suppress(MmError):
-            task.result()
-        raise
-    task.result()
-
-
 def _refusal(proposal: Proposal, verdict: Verdict | None) -> ToolResult:
     lines = [f"error: refused, and nothing was changed: {'; '.join(proposal.objections_given(verdict))}"]
-    if verdict and verdict.added:
+    if verdict and verdict.objections:
         lines += verdict_lines(verdict, applied=False)[1:]
     text = "\n".join([*lines, *partial_lines(proposal.partial)])
     return ToolResult(text, "failed", Changed(proposal.change, False), proposal.partial, verdict)

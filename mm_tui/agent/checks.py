@@ -2,19 +2,18 @@
 
 import asyncio
 from collections.abc import Coroutine
+from copy import replace
 from typing import Any
 
 from mm_tui.system import log
 from mm_tui.tools.base import Context
-from mm_tui.values.changes import ChangeSet, FileChange, Verdict
-from mm_tui.values.content import decode
+from mm_tui.values.changes import ChangeSet, Tests, Verdict
 from mm_tui.values.errors import ToolError
 from mm_tui.values.events import CallChecked, Emit
 
 PATIENCE = 5.0
 MAX_FILES_AFTER_A_COMMAND = 300
 STILL_RUNNING = Verdict(unchecked=("the check is still running; its outcome comes with a later result",), pending=True)
-type Contents = dict[str, bytes | None]
 
 
 class Checks:
@@ -22,20 +21,35 @@ class Checks:
         self._context, self._pool = context, context.pool
         self.patience: float | None = PATIENCE
         """None where no later result will come, as in `mm lsp`."""
+        self.runs_tests = False
+        """Each verdict then has them."""
         self._running: set[asyncio.Task[Any]] = set()
         self._late: list[tuple[str, ChangeSet, Verdict]] = []
 
-    def start(self, change: ChangeSet) -> asyncio.Task[Verdict]:
-        return self._spawn(self.judge(change))
+    def start(self, change: ChangeSet, tests: Tests | None = None) -> asyncio.Task[Verdict]:
+        """`tests` have been run on it already."""
+
+        async def judge() -> Verdict:
+            verdict = await self.judge(change)
+            return replace(verdict, tests=verdict.tests or tests)
+
+        return self._spawn(judge())
 
     async def judge(self, change: ChangeSet) -> Verdict:
         """A check that fails must not stop the change."""
         try:
-            return await self._context.judge(change)
+            verdict = await self._context.judge(change)
+            return await self.with_tests(verdict, change) if self.runs_tests else verdict
         except ToolError as error:
             return Verdict(unchecked=(str(error),))
         except Exception as error:  # a server's odd answer
             return Verdict(unchecked=(f"the check failed ({log.fault(error)})",))
+
+    async def with_tests(self, verdict: Verdict, change: ChangeSet) -> Verdict:
+        try:
+            return replace(verdict, tests=await self._context.test(change))
+        except ToolError as error:
+            return replace(verdict, unchecked=(*verdict.unchecked, f"the tests were not run: {error}"))
 
     async def in_time(self, check: asyncio.Task[Verdict]) -> Verdict:
         """`STILL_RUNNING` if it is slow."""
@@ -61,26 +75,15 @@ class Checks:
         self._late = [late for late in self._late if of_call not in (None, late[0])]
         return taken
 
-    async def before_command(self) -> Contents | None:
-        """The sources, if a server is running that could judge what the command does to them."""
-        is_running = any(not server.failure for server in self._pool.servers)
-        return await asyncio.to_thread(self._pool.sources.contents) if is_running else None
-
-    async def after_command(self, before: Contents, call_id: str, title: str, emit: Emit) -> Verdict | None:
+    async def after_command(self, change: ChangeSet, call_id: str, emit: Emit) -> Verdict | None:
+        """None if it has changed no code."""
         pool = self._pool
-        after = await asyncio.to_thread(pool.sources.contents)
-        paths = sorted(p for p in before.keys() | after.keys() if before.get(p, False) != after.get(p, False))
-        paths = [path for path in paths if pool.may_read(path) and pool.is_read_by_a_running_server(path)]
+        settings = [entry.is_setting for entry in pool.entries.values()]
+        paths = [path for path in change.paths if pool.serves(path) or any(sets_up(path) for sets_up in settings)]
+        if len(paths) > MAX_FILES_AFTER_A_COMMAND:
+            return Verdict(unchecked=(f"the command changed {len(paths)} source file(s); ask lsp for diagnostics",))
         if not paths:
             return None
-        is_past_the_cache = any(side.get(path, b"") is None for path in paths for side in (before, after))
-        if len(paths) > MAX_FILES_AFTER_A_COMMAND or is_past_the_cache:
-            return Verdict(unchecked=(f"the command changed {len(paths)} source file(s); ask lsp for diagnostics",))
-
-        def text(contents: Contents, path: str) -> str | None:
-            return None if (content := contents.get(path)) is None else decode(content)
-
-        change = ChangeSet(title, tuple(FileChange(path, text(before, path), text(after, path)) for path in paths))
         check = self.start(change)
         if (verdict := await self.in_time(check)) is STILL_RUNNING:
             self.deliver_later(check, call_id, change, emit)

@@ -9,7 +9,7 @@ from mm_tui.agent.records import OwnCall, Record, Reverted, Rewound, Summary
 from mm_tui.agent.store import Store
 from mm_tui.values.changes import ChangeSet
 from mm_tui.values.messages import Message, Reply, ToolMessage, UserMessage
-from mm_tui.values.results import Changed, Ran, ToolResult
+from mm_tui.values.results import Ran, ToolResult
 
 INTERRUPTED = ToolResult("interrupted: mm ended during this call, which may or may not have run", "cancelled")
 
@@ -36,7 +36,7 @@ class History:
         self.notes: list[str] = []
         """What the model has yet to hear of."""
         self.storage_problem = ""
-        self._turn = 0
+        self.turn = 0
         self._open_calls: dict[str, ToolMessage | None] = {}
         """The calls of the last reply, with the results that have come."""
         self._has_substance = False
@@ -121,16 +121,16 @@ class History:
     def _account(self, record: Record) -> None:
         self._has_substance |= not isinstance(record, UserMessage | Rewound)
         if isinstance(record, UserMessage) or (isinstance(record, OwnCall) and record.note):
-            self._turn += 1
-            self.turn_of_prompt[len(self.records)] = self._turn
+            self.turn += 1
+            self.turn_of_prompt[len(self.records)] = self.turn
         match record:
             case ToolMessage(result=result) | OwnCall(result=result):
-                if isinstance(result.data, Changed) and result.data.applied:
-                    self.made.append(Made(result.data.change, self._turn))
-                    self.on_disk.append(result.data.change)
+                if change := result.written:
+                    self.made.append(Made(change, self.turn))
+                    self.on_disk.append(change)
                     self.undone.clear()
-                elif isinstance(result.data, Ran):
-                    self.turns_with_commands.add(self._turn)
+                if isinstance(result.data, Ran):
+                    self.turns_with_commands.add(self.turn)
             case Reverted(count=count):
                 source, target = (self.made, self.undone) if count > 0 else (self.undone, self.made)
                 target += [source.pop() for _ in range(min(abs(count), len(source)))]

@@ -6,14 +6,15 @@ from typing import Any
 
 from msgspec import Struct, structs, to_builtins
 
-from mm_tui.agent.permissions import Question
+from mm_tui.agent.permissions import Decision, Question
 from mm_tui.tools.base import Tool
 from mm_tui.tools.bash import command_result
 from mm_tui.tools.parsing import find_tool, read_arguments
+from mm_tui.tools.reports import effect_lines
 from mm_tui.values.errors import ToolError
 from mm_tui.values.events import CallStarted
 from mm_tui.values.messages import ToolCall
-from mm_tui.values.results import ToolKind, ToolResult, failure
+from mm_tui.values.results import Effects, ToolKind, ToolResult, failure
 from mm_tui.values.words import encodable, shorten, unmistakable, without_escapes
 
 NOT_RUN = ToolResult("cancelled by the user", "cancelled")
@@ -33,6 +34,9 @@ class Job(Struct):
     running_since: float | None = None
     """Set once a call that may have effects has begun to run."""
     last_output: str = ""
+    decision: Decision | None = None
+    """The answer to an earlier question that showed this call too."""
+    effects: Effects | None = None
 
     @classmethod
     def read(cls, call: ToolCall, tools: Mapping[str, Tool[Any]]) -> Job:
@@ -75,5 +79,8 @@ class Job(Struct):
             return NOT_RUN
         ending, seconds = "cancelled by the user while it ran", time.monotonic() - self.running_since
         if self.name == "bash":
-            return command_result(without_escapes(self.last_output).rstrip("\n"), ending, "cancelled", None, seconds)
-        return ToolResult(ending, "cancelled")
+            result = command_result(without_escapes(self.last_output).rstrip("\n"), ending, "cancelled", None, seconds)
+        else:
+            result = ToolResult(ending, "cancelled")
+        lines = [result.text, *(effect_lines(self.effects) if self.effects else ())]
+        return structs.replace(result, text="\n".join(lines), effects=self.effects)

@@ -18,7 +18,7 @@ from mm_tui.providers.base import Model, Request
 from mm_tui.values.errors import ContextOverflow, MmError
 from mm_tui.values.events import Event, Notice, Prompted, Recap, ReplyEnded, TextDelta, ThoughtDelta, TurnEnded
 from mm_tui.values.messages import Reply, StopReason, ToolCall, ToolMessage, ToolSpec, UserMessage
-from mm_tui.values.results import Changed, Ran, ToolResult
+from mm_tui.values.results import Ran, ToolResult
 
 
 class _Rambling(Exception):
@@ -38,6 +38,7 @@ class Turn(Struct, kw_only=True):
     steering: deque[UserMessage]
     """What the user says during the turn. It enters at the next step."""
     max_requests: int
+    reviews_draft: bool
 
     _said: list[str] = field(default_factory=list)
     _streamed: list[str] = field(default_factory=list)
@@ -87,12 +88,23 @@ class Turn(Struct, kw_only=True):
                     return "max_turn_requests"
             elif not self.steering:
                 objection = (await self.hooks.run("Stop", self.frontend.emit, stop_hook_active=was_held_back)).objection
-                if not objection:
+                if objection:
+                    was_held_back = True
+                    await self._enter(UserMessage(f"[A hook says: {objection}]"))
+                elif wish := await self._review_draft():
+                    await self._enter(UserMessage(f"[The draft is not applied yet] {wish}"))
+                else:
                     return reply.stop_reason
-                was_held_back = True
-                await self._enter(UserMessage(f"[A hook says: {objection}]"))
         await self._warn(f"stopped after {self.max_requests} requests (maxTurns); say so to go on")
         return "max_turn_requests"
+
+    async def _review_draft(self) -> str:
+        """Gives what the user wants changed first."""
+        drafts = self.runner.drafts
+        if not (self.reviews_draft and drafts.has_news):
+            return ""
+        await drafts.review(self.frontend)
+        return drafts.objection
 
     async def _enter(self, prompt: UserMessage) -> None:
         late_verdicts = self.runner.late_verdicts()
@@ -142,10 +154,10 @@ class Turn(Struct, kw_only=True):
 
     def _ending(self, stop_reason: StopReason, *, handed_back: bool = False) -> TurnEnded:
         records = self.history.records[self._start :]  # these hold what other agents did, too
-        data = [record.result.data for record in records if isinstance(record, ToolMessage | OwnCall)]
-        applied = [item.change for item in data if isinstance(item, Changed) and item.applied]
+        results = [record.result for record in records if isinstance(record, ToolMessage | OwnCall)]
+        applied = [change for result in results if (change := result.written)]
         recap = Recap(
-            commands=sum(isinstance(item, Ran) for item in data),
+            commands=sum(isinstance(result.data, Ran) for result in results),
             lsp_calls=sum(self.runner.read(call).name == "lsp" for call, _ in self._results),
             files_changed=len({file.final_path for change in applied for file in change.files}),
             tokens=self._tokens,

@@ -11,15 +11,18 @@ from mm_tui.config.folders import cache_folder, config_folder, state_folder
 from mm_tui.config.grants import read_grant, write_grant
 from mm_tui.config.loading import Settings
 from mm_tui.config.schema import Mode
-from mm_tui.values.changes import ChangeSet, Verdict
+from mm_tui.values.changes import ChangeSet, FileChange, Verdict
 from mm_tui.values.messages import ToolCall
 from mm_tui.values.paths import folded, is_outside, is_secret
-from mm_tui.values.results import ToolKind
+from mm_tui.values.results import ToolKind, ToolResult
 from mm_tui.workspace.project import Project
-lazy from mm_tui.agent.shell import parse
+lazy from mm_tui.agent.shell import parse, prefix_of
 
-Scope = Literal["tool", "edits", "command", "saved"]
-"""What an answer also holds for: this tool, all edits, this command in the conversation, or this command always."""
+Scope = Literal["tool", "edits", "command", "saved", "prefix", "saved_prefix"]
+"""What an answer also holds for: this tool, all edits, this command, or commands that begin like it.
+
+The saved ones hold in this project from now on, and the others in this conversation.
+"""
 _AGENT_FILE = re.compile(r"(^|/)agent(\.[^/]+)?\.ya?ml$", re.IGNORECASE)
 
 
@@ -49,6 +52,18 @@ class Question(Struct, frozen=True):
     """The user made the call."""
     is_refactoring: bool = False
     """A new error is then an objection too."""
+    test: Callable[[ChangeSet], Awaitable[Verdict]] | None = None
+    """Like `judge`, and it also runs the project's tests on the change."""
+    trial: Callable[[], Awaitable[ToolResult]] | None = None
+    """Runs the command in a view. A yes after that applies what it did there, and does not run it again."""
+    further_commands: tuple[str, ...] = ()
+    """Those that follow in the same reply. The answer holds for them too, unless there was a trial."""
+
+    @property
+    def prefix(self) -> str:
+        """A pattern such as `pytest *` that covers the commands, if they are of a kind that can be allowed so."""
+        prefixes = {prefix_of(command) for command in (self.command, *self.further_commands)} if self.command else ()
+        return "" if len(prefixes) != 1 else next(iter(prefixes))
 
     def objections_given(self, verdict: Verdict | None) -> tuple[str, ...]:
         return self.objections + (verdict.objections if verdict and self.is_refactoring else ())
@@ -64,6 +79,8 @@ class Decision(Struct, frozen=True):
     overrule: bool = False
     new_name: str = ""
     """Prepare the rename again with this name, and ask again."""
+    runs_for_real: bool = False
+    """Run the command on the disk although it has had a trial."""
 
 
 type Ask = Callable[[Question], Awaitable[Decision]]
@@ -105,11 +122,14 @@ class Permissions:
     def remember(self, question: Question, decision: Decision) -> None:
         if not decision.scope or (question.caution and decision.allow):
             return
-        if decision.scope == "saved" and decision.allow:
-            lines = [*self._saved_commands(), ascii(question.command), ""]
-            write_grant(self._project.root, "allowed-commands", "\n".join(lines))
-        elif decision.scope != "saved":
-            subject = {"tool": question.tool, "edits": "", "command": question.command}[decision.scope]
+        commands = [question.command, *question.further_commands]
+        if decision.scope in ("saved", "saved_prefix"):
+            new = [f"bash({question.prefix})"] if decision.scope == "saved_prefix" else list(map(ascii, commands))
+            if decision.allow:
+                write_grant(self._project.root, "allowed-commands", "\n".join([*self._saved_commands(), *new, ""]))
+            return
+        subjects = {"tool": [question.tool], "edits": [""], "command": commands}
+        for subject in subjects.get(decision.scope) or [question.prefix]:
             self._answers[decision.scope, subject] = decision.allow
 
     def is_denied(self, path: str) -> bool:
@@ -158,7 +178,7 @@ class Permissions:
             return Ruling("ask", f"{path} is an agent file, or is run by one")
         if self.sets_up_a_server(path):
             return Ruling("ask", f"{path} can make a language server run programs, and there is no sandbox")
-        allowed = self.mode == "edits" or self._answers.get(("edits", "")) or self._allows_tool(tool)
+        allowed = self.mode in ("edits", "draft") or self._answers.get(("edits", "")) or self._allows_tool(tool)
         return RUN if allowed or self._allow.on_path("write", path) else ASK
 
     def _is_guarded(self, path: str) -> bool:
@@ -166,11 +186,15 @@ class Permissions:
         name = folded(path)
         return name in self._guarded_files or bool(_AGENT_FILE.search(name)) or name.startswith(self._own_folders)
 
-    def on_execute(self, tool: str, command: str) -> Ruling:
-        ruling = self._on_execute(tool, command)
-        return strictest([ruling, self._caller.on_execute(tool, command)]) if self._caller else ruling
+    def may_write(self, path: str) -> bool:
+        """With the user's consent, if need be."""
+        return self.on_change("bash", ChangeSet("", (FileChange(path, None, ""),))).outcome != "refuse"
 
-    def _on_execute(self, tool: str, command: str) -> Ruling:
+    def on_execute(self, tool: str, command: str, *, in_view: bool = False) -> Ruling:
+        ruling = self._on_execute(tool, command, in_view)
+        return strictest([ruling, self._caller.on_execute(tool, command, in_view=in_view)]) if self._caller else ruling
+
+    def _on_execute(self, tool: str, command: str, in_view: bool) -> Ruling:
         script = None
         if command and (self._deny.has_commands or self._allow.has_commands):
             script = parse(command)
@@ -181,11 +205,11 @@ class Permissions:
         if script and (rule := next(filter(None, map(self._deny.on_beginning, script.beginnings)), None)):
             return Ruling("ask", f"mm cannot tell whether the rule {rule} denies this command")
         # The server's commands come by way of lsp, whose other calls are far less than running a program.
-        if self.mode == "allow" or (tool != "lsp" and self._allows_tool(tool)):
+        if self.mode == "allow" or (self.mode == "draft" and in_view) or (tool != "lsp" and self._allows_tool(tool)):
             return RUN
         if script and script.is_plain and script.commands and all(map(self._allow.on_command, script.commands)):
             return RUN
-        return RUN if command and (self._answers.get(("command", command)) or self._is_saved(command)) else ASK
+        return RUN if command and self._was_allowed(command) else ASK
 
     def _refusal(self, tool: str) -> Ruling | None:
         if self.mode == "readonly":
@@ -197,8 +221,13 @@ class Permissions:
     def _allows_tool(self, tool: str) -> bool:
         return bool(self._answers.get(("tool", tool)) or self._allow.on_tool(tool))
 
-    def _is_saved(self, command: str) -> bool:
-        return ascii(command) in self._saved_commands()
+    def _was_allowed(self, command: str) -> bool:
+        saved = self._saved_commands()
+        if self._answers.get(("command", command)) or ascii(command) in saved:
+            return True
+        has_prefixes = any(line.startswith("bash(") for line in saved) or any(it[0] == "prefix" for it in self._answers)
+        prefix = prefix_of(command) if has_prefixes else ""
+        return bool(prefix) and (bool(self._answers.get(("prefix", prefix))) or f"bash({prefix})" in saved)
 
     def _saved_commands(self) -> list[str]:
         return (read_grant(self._project.root, "allowed-commands") or "").splitlines()

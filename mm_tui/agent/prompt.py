@@ -15,6 +15,13 @@ _ROLE = """\
 You are mm, a coding agent in the user's project. Paths are relative to it. Read before you edit, change only what \
 was asked, fix the errors that an edit reports, and answer briefly."""
 
+DRAFT_BEGINS = """\
+[Draft mode. Your edits and commands go into a draft of the project, unasked, and the user reviews it once when you \
+finish. So build and test as much as you need. Commands have no network and no secrets, and what they write to ignored \
+files, caches and .git lasts only as long as the draft. For installs, commits and the network, set sandbox to false in \
+bash; the user is then asked.]"""
+DRAFT_ENDS = "[Draft mode has ended. You now see and change the real files, without what the draft still holds.]"
+
 # A small model needs a whole call for each kind of question, and copies a name that all examples of a kind share.
 # Small changes here move its score by a tenth: run benchmarks/small_model.
 _EXAMPLES = """\

@@ -27,6 +27,15 @@ _COMPUTED = re.compile(r"[$`*?{\[]")
 _WRAPPERS = frozenset("builtin command doas env exec find nice nohup setsid stdbuf sudo time timeout xargs".split())
 _SHELLS = frozenset("bash dash eval ksh sh zsh".split())
 _WRAPPER_WORDS = 12
+# Whoever allows one of these once has allowed the project's tests, build or linter, whatever follows.
+_PREFIX = re.compile(
+    r"""((?:uv|poetry)\ run\ |npx\ |(?:[\w./]*/)?python3?\ -m\ |\.?venv/bin/)?
+    (pytest|unittest|tox|ruff\ (?:check|format)|mypy|ty\ check|pyright|black|tsc|eslint|prettier|vitest|jest|ctest|gofmt
+    |go\ (?:test|build|vet)|cargo\ (?:test|build|check|clippy|fmt)|(?:npm|pnpm|yarn)\ (?:test|run\ [\w:-]+)
+    |mvn\ (?:test|compile|verify)|(?:gradle|\./gradlew)\ (?:test|build|check)|make\ [a-z][\w-]*|cmake\ --build
+    |git\ (?:status|diff|log|show))(?=\ |$)""",
+    re.VERBOSE,
+)
 
 
 class Script(Struct):
@@ -68,6 +77,13 @@ def parse(text: str, depth: int = 0) -> Script:
     script.beginnings += [] if is_readable else [""]
     script.is_plain &= "" not in script.beginnings
     return script
+
+
+def prefix_of(command: str) -> str:
+    """As `pytest *` is of `pytest -q`. Empty unless it is one plain command of a known kind."""
+    script = parse(command)
+    match = _PREFIX.match(script.commands[0]) if script.is_plain and len(script.commands) == 1 else None
+    return f"{match[0]} *" if match else ""
 
 
 def _spelling(node: Node) -> str:

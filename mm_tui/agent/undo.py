@@ -7,14 +7,14 @@ from mm_tui.values.changes import ChangeSet, FileChange, combined
 from mm_tui.values.errors import ToolError
 from mm_tui.values.words import REDACTED
 from mm_tui.workspace.diff import rebased
-from mm_tui.workspace.project import is_respelling
+from mm_tui.workspace.project import Project, is_respelling
 from mm_tui.workspace.snapshot import Snapshot
-from mm_tui.workspace.workspace import Workspace
+from mm_tui.workspace.workspace import Files
 
 
-async def reversal(workspace: Workspace, steps: Sequence[ChangeSet], *, redo: bool = False) -> ChangeSet:
+async def reversal(files: Files, project: Project, steps: Sequence[ChangeSet], *, redo: bool = False) -> ChangeSet:
     """The change that undoes, or redoes, these steps in the order given, on the files as they now are."""
-    snapshot = await workspace.files.snapshot([*step.paths for step in steps])
+    snapshot = await files.snapshot([*step.paths for step in steps])
     whole = ChangeSet("", ())
     for step in steps:
         if lost := [file.path for file in step.files if not (file.old or file.new)]:
@@ -22,7 +22,7 @@ async def reversal(workspace: Workspace, steps: Sequence[ChangeSet], *, redo: bo
         change, fitted = step if redo else step.inverse(""), []
         for file in change.changed:
             now = _text(snapshot, file.path)
-            source, target = map(workspace.project.file, (file.path, file.final_path))
+            source, target = map(project.file, (file.path, file.final_path))
             if file.moved_to and snapshot.exists(file.moved_to) and not is_respelling(source, target):
                 raise ToolError(f"{file.moved_to} exists again, so nothing was changed")
             if (after := _fitted(file, now)) is not None or now is not None:

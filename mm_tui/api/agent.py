@@ -18,6 +18,7 @@ from mm_tui.agent.history import History
 from mm_tui.agent.jobs import Job
 from mm_tui.agent.loop import Turn
 from mm_tui.agent.permissions import Ask, Decision, Question
+from mm_tui.agent.prompt import DRAFT_BEGINS, DRAFT_ENDS
 from mm_tui.agent.records import OwnCall
 from mm_tui.agent.store import Store, find_conversation, new_id
 from mm_tui.api import choice
@@ -32,8 +33,9 @@ from mm_tui.tools.base import Progress, Proposal
 from mm_tui.values.errors import CallbackFailed, MmError, ToolError
 from mm_tui.values.events import Emit, Event, Notice, Recap, TurnEnded, ignore
 from mm_tui.values.messages import Image, ToolCall, ToolSpec, UserMessage
-from mm_tui.values.results import Changed, Ran, ToolResult
+from mm_tui.values.results import Ran, ToolResult
 from mm_tui.values.serializing import to_json
+from mm_tui.workspace.draft import Draft
 lazy from mm_tui.api.delegation import Relay
 
 MAX_DEPTH = 2
@@ -68,6 +70,8 @@ class Agent:
         self.ask: Ask | None = _as_ask(on_permission) if on_permission else None
         self.reviews = False
         """Set by a front end that fills in verdicts by itself and lets the user overrule objections."""
+        self.joins_commands = False
+        """Set by a front end that shows the further commands of a question."""
         self.steering: deque[UserMessage] = deque()
         self.depth: int = caller.depth + 1 if caller else 0
         delegate = self._delegate if self.depth < MAX_DEPTH else None
@@ -82,6 +86,10 @@ class Agent:
         processes = self.workspace.processes
         self.model: Model | None = self._borrowed_model or open_model(self.config, self.cwd, processes)
         self.history = self._open(resume)
+        self.drafts = self.components.runner.drafts
+        if not caller:
+            self.workspace.turn, self.drafts.record = lambda: self.history.turn, lambda call: self.history.add(call)
+            self._open_draft()
         self._turn: asyncio.Task[Any] | None = None
         self._turn_emit: Emit = ignore
         self._background: set[asyncio.Task[Any]] = set()
@@ -223,9 +231,10 @@ class Agent:
             compactor=Compactor(self.history, model, parts.overhead),
             runner=parts.runner,
             hooks=parts.hooks,
-            frontend=Frontend(emit, self.ask, self.reviews),
+            frontend=Frontend(emit, self.ask, self.reviews, joins_commands=self.joins_commands),
             steering=self.steering,
             max_requests=self.config.max_turns,
+            reviews_draft=self.mode == "draft" and not self.depth,
         )
         return await turn.run(structs.replace(message, context=outcome.output))
 
@@ -236,7 +245,7 @@ class Agent:
 
         def record(call: ToolCall, result: ToolResult) -> None:
             results.append(result)
-            if isinstance(result.data, Ran) or (isinstance(result.data, Changed) and result.data.applied):
+            if isinstance(result.data, Ran) or result.written or result.is_drafted:
                 title = self.components.runner.read(call).title
                 self.history.add(OwnCall(call, result, f"[The user ran {tool} {title}]\n{result.text[-4000:]}"))
 
@@ -298,6 +307,9 @@ class Agent:
 
     @mode.setter
     def mode(self, mode: Mode) -> None:
+        if (mode == "draft") != self.workspace.is_drafting:
+            self.workspace.is_drafting = mode == "draft"
+            self.history.notes.append(DRAFT_BEGINS if mode == "draft" else DRAFT_ENDS)
         self.permissions.mode = mode
         self.servers.set_trusted(self.settings.trusted or mode == "allow")
 
@@ -325,6 +337,8 @@ class Agent:
             history = self._open(resume)
             await self._end_conversation()
             self.history = history
+            await self.drafts.close_view()
+            self._open_draft()
             self.steering.clear()
             self.permissions.forget()
             self.components.context.seen.clear()
@@ -341,6 +355,17 @@ class Agent:
         if not keeps:
             store.close()
         return History(name, store if keeps else None, records)
+
+    def _open_draft(self) -> None:
+        workspace, name = self.workspace, self.history.id
+        workspace.draft.close()
+        try:
+            workspace.draft = Draft(workspace.drafts_folder, name, workspace.contents)
+        except ToolError as error:
+            self.warnings.append(str(error))
+            workspace.draft = Draft(workspace.drafts_folder, new_id(), workspace.contents)
+        if workspace.is_drafting:
+            self.history.notes.append(DRAFT_BEGINS)
 
     async def _end_conversation(self) -> None:
         try:
@@ -364,7 +389,7 @@ class Agent:
         settings = structs.replace(self.settings, config=structs.replace(self.config, permissions=self.mode))
         emit, pool = self._turn_emit, self.servers
         async with Agent(with_file(settings, self.config.agents[name].config), caller=self) as other:
-            other.ask, other.reviews = self.ask, self.reviews
+            other.ask, other.reviews, other.joins_commands = self.ask, self.reviews, self.joins_commands
             for warning in other.warnings:
                 if warning not in self.warnings:
                     await emit(Notice(warning, "warning"))

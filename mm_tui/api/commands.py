@@ -9,7 +9,7 @@ from functools import partial
 from typing import Any, Protocol, get_args
 
 from mm_tui.agent.store import stored_conversations
-from mm_tui.api import choice, revisions, wording
+from mm_tui.api import choice, drafts, revisions, wording
 from mm_tui.api.agent import Agent
 from mm_tui.api.refactorings import fields_of_line
 from mm_tui.api.replay import as_markdown
@@ -132,7 +132,16 @@ async def _changes(agent: Agent, host: CommandHost, argument: str) -> None:
 async def _undo(agent: Agent, host: CommandHost, argument: str, *, redo: bool = False) -> None:
     if argument not in ("", "turn"):
         raise MmError(f"usage: /{'redo' if redo else 'undo'} [turn]")
-    await agent.exclusively(revisions.undo(agent, host.emit, whole_turn=bool(argument), redo=redo))
+    if not await drafts.step_back(agent, host.emit, whole_turn=bool(argument), redo=redo):
+        await agent.exclusively(revisions.undo(agent, host.emit, whole_turn=bool(argument), redo=redo))
+
+
+async def _apply(agent: Agent, host: CommandHost, argument: str) -> None:
+    await agent.exclusively(drafts.review(agent, host.emit))
+
+
+async def _discard(agent: Agent, host: CommandHost, argument: str) -> None:
+    await host.emit(Notice(await drafts.discard(agent)))
 
 
 async def _rewind(agent: Agent, host: CommandHost, argument: str) -> None:
@@ -305,6 +314,8 @@ BUILT_IN = (
         "rewrite", "PATTERN [REPLACEMENT] [PATH]", "Search and replace by structure", partial(_refactor, "rewrite")
     ),
     Command("changes", "", "Show all that this conversation changed", _changes),
+    Command("apply", "", "Review the draft, and apply it", _apply, True),
+    Command("discard", "", "Drop the draft", _discard, True),
     Command("undo", "[turn]", "Undo the last change, or the whole turn", _undo, True),
     Command("redo", "[turn]", "Make an undone change again", partial(_undo, redo=True), True),
     Command("rewind", "[NUMBER] [both|conversation|files]", "Go back to an earlier prompt", _rewind, True),

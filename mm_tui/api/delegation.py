@@ -7,7 +7,7 @@ from mm_tui.agent.records import OwnCall
 from mm_tui.tools.base import Progress
 from mm_tui.values import events
 from mm_tui.values.messages import ToolCall
-from mm_tui.values.results import Changed, Ran, ToolResult
+from mm_tui.values.results import Ran, ToolResult
 
 _PASSED_ON = events.CallProposed | events.CallChecked | events.CallRunning | events.CallOutput | events.Notice
 
@@ -30,7 +30,7 @@ class Relay:
                 self._calls[event.call.id] = event.call
                 await self._emit(structs.replace(event, depth=event.depth + 1))
             case events.CallEnded():
-                if isinstance(event.result.data, Changed | Ran):  # so that the caller's undo covers it
+                if event.result.change or isinstance(event.result.data, Ran):  # so that the caller's undo covers it
                     self._history.add(OwnCall(self._calls[event.call_id], event.result))
                 await self._emit(event)
             case _ if isinstance(event, _PASSED_ON):

@@ -15,9 +15,10 @@ from mm_tui.values.results import ToolResult, failure
 from mm_tui.values.words import printable
 
 
-def open_service(settings: Settings, *, force: bool = False, for_a_person: bool) -> Agent:
+def open_service(settings: Settings, *, force: bool = False, tests: bool = False, for_a_person: bool) -> Agent:
     """Giving `apply` is the consent to a change. Only a person's consent reaches outside the project."""
     config = structs.replace(settings.config, sessions=Sessions(False), mcp_servers={})
+    config = structs.replace(config, permissions="ask") if config.permissions == "draft" else config
     agent = Agent(structs.replace(settings, config=config))
 
     async def consent(question: Question) -> Decision:
@@ -25,6 +26,7 @@ def open_service(settings: Settings, *, force: bool = False, for_a_person: bool)
 
     agent.ask, agent.reviews = consent, True
     agent.components.runner.checks.patience = None  # there may be no later result to bring a slow verdict
+    agent.components.runner.checks.runs_tests = tests
     return agent
 
 

@@ -9,7 +9,7 @@ from mm_tui.api.agent import Agent
 from mm_tui.values import events
 from mm_tui.values.messages import Reply, ToolCall, ToolMessage, UserMessage
 from mm_tui.values.results import Changed, ToolResult
-from mm_tui.values.words import fenced
+from mm_tui.values.words import count, fenced
 from mm_tui.workspace.diff import unified
 
 
@@ -17,7 +17,13 @@ def replay(agent: Agent) -> Iterator[events.Event]:
     waiting: dict[str, ToolCall] = {}
 
     def call(call: ToolCall, result: ToolResult) -> Iterator[events.Event]:
-        yield agent.components.runner.read(call).announcement
+        announcement = agent.components.runner.read(call).announcement
+        is_draft = call.name == "draft" and result.change
+        yield (
+            events.CallStarted(call, "edit", count(len(result.change.files), "file"))
+            if is_draft and result.change
+            else announcement
+        )
         if isinstance(result.data, Changed):
             yield events.CallProposed(call.id, result.data.change)
         yield events.CallEnded(call.id, result)

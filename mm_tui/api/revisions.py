@@ -19,12 +19,13 @@ from mm_tui.values.events import CallEnded, CallStarted, Emit, ignore
 from mm_tui.values.messages import ToolCall, UserMessage
 from mm_tui.values.results import Changed, ToolResult, failure
 
-COMMANDS_STAY = "commands ran too, and what they did is not undone"
+COMMANDS_STAY = "what commands did to ignored files, to .git or outside the project is not undone"
 
 
 def all_changes(agent: Agent) -> ChangeSet:
     """All that this conversation changed, as one diff."""
-    return combined("changes in this conversation", agent.history.on_disk)
+    drafted = [agent.workspace.draft.change] if agent.workspace.is_drafting else []
+    return combined("changes in this conversation", [*agent.history.on_disk, *drafted])
 
 
 async def undo(agent: Agent, emit: Emit, *, whole_turn: bool = False, redo: bool = False) -> ToolResult:
@@ -44,7 +45,10 @@ def prompts(agent: Agent) -> list[tuple[int, str]]:
 async def rewind(agent: Agent, emit: Emit, place: int, *, conversation: bool, files: bool) -> bool:
     """Go back to just before a prompt. False if the user turned down the change to the files."""
     history = agent.history
-    turn = history.turn_of_prompt[place]
+    turn, draft = history.turn_of_prompt[place], agent.workspace.draft
+    if files and (drafted := sum(step.turn >= turn for step in draft.steps)):
+        await asyncio.to_thread(draft.take_back, drafted)
+        history.notes.append(f"[The user took the last {drafted} change(s) out of the draft]")
     if files and (steps := [step for step in history.made if step.turn >= turn]):
         later = {number for number in history.turns_with_commands if number >= turn}
         if (await _revert(agent, emit, steps[::-1], later, redo=False)).status != "done":
@@ -57,7 +61,9 @@ async def rewind(agent: Agent, emit: Emit, place: int, *, conversation: bool, fi
 
 async def _revert(agent: Agent, emit: Emit, steps: list[Made], turns: set[int], redo: bool) -> ToolResult:
     history, name = agent.history, "redo" if redo else "undo"
-    change = await reversal(agent.workspace, [step.change for step in steps], redo=redo)
+    change = await reversal(
+        agent.workspace.real_files, agent.workspace.project, [step.change for step in steps], redo=redo
+    )
     call, title = ToolCall(f"own-{os.urandom(4).hex()}", name, "{}"), change.title.removeprefix(f"{name} ")
     warnings = (COMMANDS_STAY,) if turns & history.turns_with_commands and not redo else ()
 
@@ -74,7 +80,7 @@ async def _revert(agent: Agent, emit: Emit, steps: list[Made], turns: set[int], 
     try:
         question = Question(call, name, "edit", title, remarks=warnings)
         proposal = Proposal(change, "; ".join([f"{'redid' if redo else 'undid'} {title}", *warnings]))
-        proposal = proposal if redo else replace(proposal, undoes=tuple(step.change for step in steps))
+        proposal = replace(proposal, undoes=() if redo else tuple(step.change for step in steps), is_verbatim=True)
         frontend = Frontend(emit, agent.ask, agent.reviews, own=True)
         result = await agent.components.runner.changer.carry_out(proposal, question, frontend, record)
         if not change.changed:
@@ -93,11 +99,12 @@ async def undo_last_in_project(agent: Agent, *, apply: bool) -> ToolResult:
     workspace = agent.workspace
     if not (last := await asyncio.to_thread(workspace.undo_log.last)):
         raise MmError("there is nothing to undo in this project")
-    change = await reversal(workspace, [last])
+    change = await reversal(workspace.real_files, workspace.project, [last])
     if apply and not change.changed:
         await asyncio.to_thread(workspace.undo_log.remove, last)
     summary = f"{'undid' if apply else 'would undo'} {last.title}: " + "\n".join(tally(change))
-    proposal = Proposal(change, summary, preview_only=not apply, undoes=(last,))
+    summary += f"\n{COMMANDS_STAY}" if last.title.startswith("the command") else ""
+    proposal = Proposal(change, summary, preview_only=not apply, undoes=(last,), is_verbatim=True)
     question = Question(ToolCall("", "undo", "{}"), "undo", "edit", last.title)
     frontend = Frontend(ignore, agent.ask, agent.reviews, own=True)
     return await agent.components.runner.changer.carry_out(proposal, question, frontend, lambda result: None)

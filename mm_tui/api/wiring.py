@@ -76,7 +76,9 @@ class Components:
         # The other events are those of the user's conversation.
         hooks = {event: listed for event, listed in config.hooks.items() if not caller or event.endswith("ToolUse")}
         self.hooks = Hooks(hooks, self.context, hook_basics)
-        self.runner = CallRunner(self.tools, self.context, self.permissions, self.hooks)
+        self.runner: CallRunner = CallRunner(
+            self.tools, self.context, self.permissions, self.hooks, caller.runner.drafts if caller else None
+        )
 
     def _new_context(self, settings: Settings) -> Context:
         config = settings.config
@@ -87,7 +89,8 @@ class Components:
         workspace = open_workspace(settings.project, processes, config, keys)
         pool = Pool(workspace, config.lsp, trusted=settings.trusted or config.permissions == "allow")
         self.warnings += workspace.journal.recover(may_write=config.permissions != "readonly") + pool.warnings
-        return Context(workspace, pool, keys=keys)
+        workspace.is_drafting = config.permissions == "draft"
+        return Context(workspace, pool, keys=keys, test_command=config.test)
 
     def _own_tools(self, delegate: Delegate | None, functions: Iterable[Callable[..., object]]) -> Iterable[Tool[Any]]:
         context = self.context
@@ -139,10 +142,11 @@ class Components:
             if self._mcp_servers:
                 await self._mcp_servers.close()
             if self._owns_workspace:
+                await self.runner.drafts.close_view()
                 await self.pool.close()
         finally:
             if self._owns_workspace:
-                self.workspace.processes.close()
+                self.workspace.close()
 
 
 def open_workspace(project: Path, processes: ProcessManager, config: Config, keys: Sequence[str] = ()) -> Workspace:
@@ -154,4 +158,10 @@ def open_workspace(project: Path, processes: ProcessManager, config: Config, key
 
 
 def _shared_with(caller: Context) -> Context:
-    return Context(caller.workspace, caller.pool, free_to_read=caller.free_to_read, keys=caller.keys)
+    return Context(
+        caller.workspace,
+        caller.pool,
+        free_to_read=caller.free_to_read,
+        keys=caller.keys,
+        test_command=caller.test_command,
+    )

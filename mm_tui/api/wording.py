@@ -16,6 +16,7 @@ VERSION_LINE = f"mm v{VERSION}"
 NO_SERVERS = "lsp: none of the configured servers is on the PATH — the lsp tool is not declared"
 MODES = frozendict(
     ask="asks before every edit and command",
+    draft="edits and commands go into a draft, unasked, which you review once",
     edits="edits inside the project run; commands ask",
     allow="everything runs without asking",
     readonly="edits and commands are refused",
@@ -120,7 +121,7 @@ def outcome(result: ToolResult) -> str:
         case Excerpt():
             words = count(data.lines, "line")
         case Changed():
-            words = "applied" if data.applied else "preview"
+            words = "applied" if data.applied else "in the draft" if data.drafted else "preview"
         case _:
             words = "done"
     doubt = "not checked" if isinstance(data, Problems) and not data.diagnostics else "partial"

@@ -28,6 +28,7 @@ class Alteration:
     container: str = ""
     is_module: bool = False
     loses_its_body: bool = False
+    is_static: bool = False
     shifted_parameter: int | None = None
     """The first position at which an argument now lands on another parameter."""
     start: int = 0
@@ -88,6 +89,7 @@ def _alteration(file: FileChange, old: Declaration, namesakes: list[Declaration]
         container=old.container,
         loses_its_body=old.has_body and old.parameters is not None and not any(new.has_body for new in namesakes),
         shifted_parameter=_first_shift(old.parameters, same[0].parameters) if len(same) == 1 else None,
+        is_static=old.header.startswith("static") and not old.container,
         start=old.place[0],
     )
 

@@ -15,7 +15,6 @@ from mm_tui.check.packages import leading_to_sources
 from mm_tui.check.reach import Unit, reach_of
 from mm_tui.check.unseen import UnseenUses, is_plain_javascript
 from mm_tui.lsp.client.pool import Pool
-from mm_tui.lsp.client.watching import WatchedSources
 from mm_tui.lsp.navigate.analysis import MAX_SERVERS, Analysis, analyze
 from mm_tui.lsp.navigate.problems import Findings
 from mm_tui.syntax.tree import parse
@@ -25,6 +24,7 @@ from mm_tui.values.errors import ToolError
 from mm_tui.workspace.index import MAX_FILES
 from mm_tui.workspace.snapshot import Snapshot
 from mm_tui.workspace.text import Text
+from mm_tui.workspace.watched import WatchedSources
 
 _ATTEMPTS = 3  # a slow check may overlap with the writing of its change, or with a command
 AFTER_APPLYING = "without a sandbox only files on disk can be judged here, so it is checked after applying"

@@ -5,11 +5,11 @@ import re
 from mm_tui.check.account import Account
 from mm_tui.check.alterations import Alteration
 from mm_tui.lsp.client.pool import Pool
-from mm_tui.lsp.client.watching import WatchedSources
 from mm_tui.lsp.navigate.word_search import is_script_for
 from mm_tui.values.content import decode
 from mm_tui.values.paths import extension, is_secret
 from mm_tui.workspace.sources import word_pattern
+from mm_tui.workspace.watched import WatchedSources
 
 _TEMPLATES = frozenset(
     """.html .htm .jinja .jinja2 .j2 .mako .tmpl .tpl .gohtml .gotmpl .hbs .mustache .ejs .njk .tera .jsp .ftl

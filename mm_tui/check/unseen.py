@@ -58,7 +58,9 @@ class UnseenUses:
         twins = map(self._place, self._twins(paths, alteration))
         self._account.doubt(f"another platform's {name} stays as it was, at", twins)
         if alteration.loses_its_body and self._unit.entry.headers and not self._account.added:
-            self._account.doubt(f"{name} has lost its definition, so linking may fail for", map(self._place, spans))
+            is_shared = not alteration.is_static or extension(alteration.path) in self._unit.entry.headers
+            linked = [self._place(span) for span in spans if is_shared or span.path == alteration.path]
+            self._account.doubt(f"{name} has lost its definition, so linking may fail for", linked)
             if alteration.container:  # a virtual method is linked although nothing calls it
                 declared = [*analysis.source(path).in_code(name) for path in paths if path not in self._changed]
                 places = (self._place(span) for span in declared if self._declares(span, alteration))

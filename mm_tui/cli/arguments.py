@@ -3,13 +3,14 @@
 import argparse
 from collections.abc import Sequence
 
-SUBCOMMANDS = ("lsp", "refactor", "check", "undo", "mcp", "init", "doctor", "trust")
+SUBCOMMANDS = ("lsp", "refactor", "check", "draft", "undo", "mcp", "init", "doctor", "trust")
 _ONE_DASH = ("-acp", "-config", "-tui")
 _EPILOG = """\
 commands:
   mm lsp ACTION ...   ask the language server, with no model (see mm lsp --help)
   mm refactor ...     change a signature, delete, move, extract, inline or rewrite (see mm refactor --help)
   mm check [REF]      list the errors that the working tree has added since a git revision
+  mm draft [ACTION]   show the latest draft's diff and verdict; apply or discard ends it
   mm undo             show how the last change in this project would be undone; --apply does it
   mm mcp              offer the lsp and refactor tools to other agents, over MCP on stdio
   mm init             write an agent.yaml for this folder
@@ -32,13 +33,19 @@ def _shared_options(parser: argparse.ArgumentParser) -> argparse.ArgumentParser:
     parser.add_argument("--config", metavar="PATH", help="the agent file (also -config, or AGENT_CONFIG)")
     parser.add_argument("--model", metavar="NAME", help="the model")
     parser.add_argument("--provider", metavar="NAME", help="the kind of model server")
-    parser.add_argument("--permissions", metavar="MODE", help="ask, edits, allow or readonly")
+    parser.add_argument("--permissions", metavar="MODE", help="ask, draft, edits, allow or readonly")
     return parser
 
 
 def _change_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--apply", action="store_true", help="make the change")
     parser.add_argument("--json", action="store_true", help="print the answer as data")
+
+
+def _test_option(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--test", action="store_true", help="run the project's tests on the change first, in the sandbox"
+    )
 
 
 def main_parser() -> argparse.ArgumentParser:
@@ -89,6 +96,7 @@ def lsp_parser() -> argparse.ArgumentParser:
     parser.add_argument("--offset", type=int, metavar="N", help="go on with a long answer")
     parser.add_argument("--include-declaration", nargs="?", const="true", metavar="BOOL", help="for references")
     parser.add_argument("--force", action="store_true", help="rename even if that misses uses or adds errors")
+    _test_option(parser)
     _change_options(parser)
     parser.set_defaults(dir=".")
     return _shared_options(parser)
@@ -110,6 +118,7 @@ def refactor_parser() -> argparse.ArgumentParser:
     parser.add_argument("--path", help="the file of the symbol, or where to search")
     parser.add_argument("--line", type=int, metavar="N", help="the line of the symbol")
     parser.add_argument("--force", action="store_true", help="make the change in spite of objections")
+    _test_option(parser)
     _change_options(parser)
     parser.set_defaults(dir=".")
     return _shared_options(parser)
@@ -121,6 +130,11 @@ def simple_parser(name: str) -> argparse.ArgumentParser:
     if name == "check":
         parser.add_argument("revision", nargs="?", default="HEAD", metavar="REF", help="HEAD by default")
         parser.add_argument("--json", action="store_true", help="print the answer as data")
+        parser.set_defaults(dir=".")
+    elif name == "draft":
+        parser.add_argument("action", nargs="?", choices=("apply", "discard"))
+        parser.add_argument("--json", action="store_true", help="print the answer as data")
+        _test_option(parser)
         parser.set_defaults(dir=".")
     else:
         parser.add_argument("dir", nargs="?", default=".", metavar="DIR", help="the project's folder")

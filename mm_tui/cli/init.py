@@ -21,7 +21,7 @@ _TEMPLATE = """\
 
 {model}
 
-# ask | edits | allow | readonly
+# ask | draft | edits | allow | readonly
 permissions: {permissions}
 
 rules:

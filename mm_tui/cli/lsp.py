@@ -15,7 +15,7 @@ from mm_tui.values.words import did_you_mean
 
 
 async def run(settings: Settings, arguments: Namespace) -> int:
-    async with open_service(settings, force=arguments.force, for_a_person=True) as agent:
+    async with open_service(settings, force=arguments.force, tests=arguments.test, for_a_person=True) as agent:
         print_warnings(agent)
         fields = _fields(agent, arguments)
         if "lsp" in agent.tools:

@@ -18,7 +18,7 @@ from mm_tui.values.words import did_you_mean, printable
 lazy from mm_tui.acp.server import serve as serve_acp
 lazy from mm_tui.api.agent import Agent
 lazy from mm_tui.api.signals import STOPPING, Stoppable
-lazy from mm_tui.cli import check, doctor, init, lsp, refactor, trust, undo
+lazy from mm_tui.cli import check, doctor, draft, init, lsp, refactor, trust, undo
 lazy from mm_tui.config.loading import Settings, load
 lazy from mm_tui.config.schema import Mode, ProviderName
 lazy from mm_tui.mcp_server.server import serve as serve_mcp
@@ -56,6 +56,8 @@ def _dispatch(arguments: Namespace) -> int:
             return run(refactor.run(settings_of(arguments), arguments))
         case "check":
             return run(check.run(settings_of(arguments), arguments))
+        case "draft":
+            return run(draft.run(settings_of(arguments), arguments))
         case "undo":
             return run(undo.run(settings_of(arguments), arguments))
         case "trust":

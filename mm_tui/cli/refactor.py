@@ -17,7 +17,7 @@ async def run(settings: Settings, arguments: Namespace) -> int:
         )
     fields = fields_of(action, arguments.words) | {"arguments": values_of(arguments.argument), "apply": arguments.apply}
     fields |= {name: value for name in ("path", "line") if (value := getattr(arguments, name))}
-    async with open_service(settings, force=arguments.force, for_a_person=True) as agent:
+    async with open_service(settings, force=arguments.force, tests=arguments.test, for_a_person=True) as agent:
         print_warnings(agent)
         job = agent.read_call("refactor", fields)
         if job.arguments and job.arguments.lack:

@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal
 
 from msgspec import Meta, Struct, field
 
-Mode = Literal["readonly", "ask", "edits", "allow"]
+Mode = Literal["readonly", "ask", "draft", "edits", "allow"]
 """From the strictest to the loosest."""
 ProviderName = Literal[
     "dmr",
@@ -119,6 +119,7 @@ class Config(_Section, frozen=True):
     system: str = ""
     permissions: Mode = "ask"
     yolo: bool | None = None
+    test: Script = ""
     rules: Rules = field(default_factory=Rules)
     pass_env: tuple[Variable, ...] = ()
     sandbox: SandboxConfig = field(default_factory=SandboxConfig)

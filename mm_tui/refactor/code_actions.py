@@ -16,6 +16,10 @@ from mm_tui.values.errors import ServerError
 _PROBLEMS_ASKED_ABOUT = 10
 
 
+class NoEdits(ServerError):
+    pass
+
+
 class Offer(NamedTuple):
     action: types.CodeAction
     edit: object
@@ -64,7 +68,7 @@ async def resolve(analysis: Analysis, path: str, offer: Offer) -> ChangeSet | ty
             analysis.doubts.add(f"the action goes on with the server's command {command.command}, which is not run")
         return ChangeSet(offer.action.title, tuple(files))
     if not command:
-        raise ServerError(f"the server has no edits for {offer.action.title!r}")
+        raise NoEdits(f"the server has no edits for {offer.action.title!r}")
     return command
 
 

@@ -118,7 +118,7 @@ def _python_function(source: Source, span: Span, name: str) -> str:
         project = RopeProject(folder, ropefolder=None)
         try:
             changes = ExtractMethod(project, project.get_file("module.py"), start, end).get_changes(name)
-        except RopeError as error:
+        except (RopeError, SyntaxError, AttributeError) as error:  # the last, for syntax that it does not know
             raise ToolError(f"the statements at {source.location(span)} cannot be extracted: {error}") from None
         finally:
             project.close()

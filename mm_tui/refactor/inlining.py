@@ -9,8 +9,9 @@ from mm_tui.lsp.navigate.uses import PROBES_FOR_A_CHANGE, find_uses, report_doub
 from mm_tui.refactor.deleting import delete
 from mm_tui.refactor.family import require_own
 from mm_tui.refactor.outcome import Objections, Refactoring, change_to
-from mm_tui.refactor.python_inlining import inlined_function, inlined_variable
+from mm_tui.refactor.relocating import SCRIPTS
 from mm_tui.refactor.server_refactorings import by_server, going_on
+from mm_tui.refactor.substituting import inlined_function, inlined_variable
 from mm_tui.refactor.values import object_to_moving, value_of_variable
 from mm_tui.syntax.editing import with_attachments, without_statement
 from mm_tui.syntax.effects import statement_around
@@ -39,8 +40,13 @@ async def inline(analysis: Analysis, target: Target) -> Refactoring:
     value = None if is_function else value_of_variable(source, target.anchor)
     if value:
         object_to_moving(analysis, source, value, spans, objections)
-    if not source.path.endswith(".py"):
-        change = replace(await _by_server(analysis, target, spans, bool(is_function)), title=title)
+    # In these a variable has the very value that it is given, where typed languages may convert it.
+    is_plain = source.path.endswith(".py") or (source.path.endswith(SCRIPTS) and value and target.local)
+    if not is_plain:
+        try:
+            change = replace(await _by_server(analysis, target, spans, bool(is_function)), title=title)
+        except ToolError as error:
+            raise ToolError("; ".join(objections.lines) or str(error)) from None
     elif is_function:
         change = change_to(analysis, title, await inlined_function(analysis, target, uses, spans, objections))
     elif value:

@@ -80,11 +80,15 @@ def read_parameters(header: Header, text: str, values: Mapping[str, str]) -> lis
 
 def counterparts(header: Header, old: Sequence[Parameter]) -> dict[str, Parameter]:
     """By the key of each old parameter, this declaration's. An override may have other names, and an overload fewer."""
-    own = {it.key: it for it in header.parameters if it.kind != "marker"}
-    keys = [it.key for it in old if it.kind != "marker"]
-    if own.keys() <= set(keys) or set(keys) <= own.keys():
-        return {key: own[key] for key in keys if key in own}
-    return dict(zip(keys, (it for it in header.parameters if it.kind != "marker"), strict=False))
+    own, wanted = ([it for it in side if it.kind != "marker"] for side in (header.parameters, old))
+    found = {it.key: mine for it in wanted for mine in own if mine.key == it.key and mine.name}
+    for position, parameter in enumerate(wanted):
+        is_rest = parameter.kind in ("rest", "keyword rest")
+        candidates = [it for it in own if it.kind == parameter.kind] if is_rest else own[position : position + 1]
+        free = (it for it in candidates if it not in found.values() and (is_rest or "rest" not in it.kind))
+        if parameter.key not in found and (mine := next(free, None)):
+            found[parameter.key] = mine
+    return found
 
 
 def rewritten_list(header: Header, old: Sequence[Parameter], new: Sequence[Parameter], *, has_defaults: bool) -> str:
@@ -109,7 +113,15 @@ def rewritten_list(header: Header, old: Sequence[Parameter], new: Sequence[Param
         if parameter.name and (is_nameless or (mine and mine.name)):
             text = word_pattern(parameter.name).sub(mine.name if mine else "", text, count=1).strip()
         entries.append((mine, parameter, text))
-    entries += [(it, it, it.text) for it in others]
+    for other in others:
+        rests = (
+            n
+            for n, entry in enumerate(entries)
+            if entry[1].kind in ("rest", "keyword rest") and entry[1].kind != other.kind
+        )
+        entries.insert(
+            len(entries) if other.kind == "keyword rest" else next(rests, len(entries)), (other, other, other.text)
+        )
     entries = [(header.receiver, header.receiver, header.receiver.text), *entries] if header.receiver else entries
     items = []
     for (mine, origin, text), following in zip_longest(entries, entries[1:]):

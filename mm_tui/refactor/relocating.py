@@ -25,7 +25,7 @@ from mm_tui.values.changes import Edit, edited
 from mm_tui.values.errors import ToolError
 from mm_tui.values.paths import module_name
 
-_SCRIPTS = (".ts", ".tsx", ".mts", ".cts", ".js", ".jsx", ".mjs")
+SCRIPTS = (".ts", ".tsx", ".mts", ".cts", ".js", ".jsx", ".mjs")
 _TYPES = ("interface ", "type ")
 _DEPENDS_ON_ITS_FILE = re.compile(r"\b(?:__file__|__dirname|__filename|import\.meta|global|globals\(\))(?!\w)")
 
@@ -37,7 +37,7 @@ async def move_definition(analysis: Analysis, target: Target, destination: str) 
         raise ToolError(f"{target.label} is not at the top level of its file, so nothing was moved")
     if destination == source.path:
         raise ToolError(f"{target.label} is in {destination} already")
-    family = next((it for it in ((".py",), (".go",), _SCRIPTS) if source.path.endswith(it)), None)
+    family = next((it for it in ((".py",), (".go",), SCRIPTS) if source.path.endswith(it)), None)
     if not family:
         raise ToolError("definitions can be moved only in Python, TypeScript, JavaScript and Go")
     if not destination.endswith(family):

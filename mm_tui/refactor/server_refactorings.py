@@ -16,7 +16,10 @@ async def by_server(analysis: Analysis, span: Span, wanted: Sequence[str], only:
     for pattern in wanted:
         for offer in offers:
             if re.search(pattern, f"{offer.kind}: {offer.action.title}", re.IGNORECASE):
-                outcome = await code_actions.resolve(analysis, span.path, offer)
+                try:
+                    outcome = await code_actions.resolve(analysis, span.path, offer)
+                except code_actions.NoEdits:
+                    return None
                 if isinstance(outcome, ChangeSet):
                     return outcome
                 return await code_actions.run_command(analysis, span.path, outcome, offer.action.title)

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Mapping
+from copy import replace
 
 lazy from tree_sitter import Node
 
@@ -23,6 +24,7 @@ from mm_tui.syntax.signatures import argument_list, parse_arguments
 from mm_tui.syntax.tree import Range
 from mm_tui.values.changes import ChangeSet, Edit, FileChange, edited
 from mm_tui.values.errors import ToolError
+from mm_tui.workspace.sources import word_pattern
 
 HARMLESS_DECORATORS = frozenset(
     """staticmethod classmethod abstractmethod overload override final cache lru_cache contextmanager
@@ -66,17 +68,21 @@ class _Rewriter:
             place = analysis.location(sites.target.anchor)
             raise ToolError(f"{sites.target.label} at {place} is not a function with a parameter list")
         self.objections.add_at("there is no parameter list to change at", *(s for s, h in headers.items() if not h))
-        self._primary = max(self._headers, key=self._rank)
+        self._primary = max(self._headers, key=lambda header: self._rank(header, text))
         self._old, self._new = self._primary.parameters, read_parameters(self._primary, text, values)
+        for header in (it for it in self._headers if not it.body and len(it.parameters) == len(self._old)):
+            pairs = zip(self._old, header.parameters, strict=True)  # in C++ only the first declaration has the defaults
+            self._old = [replace(own, default=own.default or other.default) for own, other in pairs]
         self._require_values()
         self._edits: defaultdict[str, list[Edit]] = defaultdict(list)
         self._dropped: list[Span] = []
 
-    def _rank(self, header: Header) -> tuple[bool, ...]:
-        """The user names the parameters as the declaration that was asked about does, if that has names."""
+    def _rank(self, header: Header, text: str) -> tuple[int, ...]:
+        """The user names the parameters as one of the declarations does."""
         has_defaults = any(it.default for it in header.parameters) and not header.body
         is_named = all(it.name or it.kind != "plain" for it in header.parameters)
-        return is_named, has_defaults, header.name == self._sites.target.anchor, bool(header.body)
+        strangers = sum(not word_pattern(it.name).search(text) for it in header.parameters if it.name)
+        return is_named, -strangers, has_defaults, header.name == self._sites.target.anchor, bool(header.body)
 
     def _require_values(self) -> None:
         tree, known = self._primary.source.tree, {it.key for it in self._old}

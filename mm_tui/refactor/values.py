@@ -59,6 +59,7 @@ def object_to_moving(analysis: Analysis, source: Source, value: Node, uses: list
     end = max(_end_of_reach(tree, span, value) if span.path == source.path else scope.end for span in uses)
     for name in {tree.spelling(node) for node in free_names(tree, value)}:
         later = (it for it in source.in_code(name) if value.end_byte <= it.start < min(end, scope.end))
+        later = (it for it in later if not tree.enclosing(it.start, {"type_annotation", "type_arguments"}))
         changed = [it for it in later if not source.follows_dot(it) and _may_change(tree, it, value)]
         objections.add_at(f"{name} may have changed by the time of a use, at", *changed)
 

@@ -6,6 +6,7 @@ The grammars lag the languages, so an error node is ordinary. What stands in one
 import re
 from collections.abc import Iterator, Set
 from functools import lru_cache
+from itertools import accumulate
 
 lazy from tree_sitter import Node, Parser
 
@@ -14,6 +15,7 @@ from mm_tui.syntax.languages import language_of
 
 type Range = tuple[int, int]
 _BEYOND_ASCII = re.compile("[^\x00-\x7f]")
+_DIRECTIVE = re.compile(r"#[ \t]*(if|endif)")
 _LONE_RETURN = re.compile(b"\r(?!\n)")
 
 
@@ -97,7 +99,9 @@ class Tree:
 
     def branch_around(self, offset: int) -> Node | None:
         for node in self.around(offset):
-            if node.type in self.language.switches and not self._is_include_guard(node):
+            if node.type in self.language.switches and not (
+                self._is_include_guard(node) or self._has_ended(node, offset)
+            ):
                 return node
             attributes = [child for child in node.children[:20] if child.type == "inner_attribute_item"]
             if any(map(self._is_switch_attribute, (*self._attributes_of(node), *attributes))):
@@ -107,6 +111,13 @@ class Tree:
     def _is_in_reexport(self, offset: int) -> bool:
         export = self.enclosing(offset, {"export_statement"})
         return bool(export and export.child_by_field_name("source"))
+
+    def _has_ended(self, node: Node, offset: int) -> bool:
+        """With `extern "C" {` inside it, a branch seems to the grammar to last until that brace is closed."""
+        if node.type not in ("preproc_if", "preproc_ifdef"):
+            return False
+        steps = (-1 if it[1] == "endif" else 1 for it in _DIRECTIVE.finditer(self.text, node.start_byte, offset))
+        return 0 in accumulate(steps)
 
     def _is_include_guard(self, node: Node) -> bool:
         if node.type != "preproc_ifdef":

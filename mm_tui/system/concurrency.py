@@ -2,6 +2,9 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable, Iterable
+from contextlib import suppress
+
+from mm_tui.values.errors import MmError
 
 _AT_ONCE = 8
 
@@ -23,3 +26,17 @@ async def each[T, R](items: Iterable[T], ask: Callable[[T], Awaitable[R]]) -> li
         for worker in workers:
             worker.cancel()
     return [results[number] for number in range(len(results))]
+
+
+async def uninterrupted[T](task: asyncio.Task[T]) -> T:
+    """A cancel takes effect only once the task is done."""
+    try:
+        await asyncio.wait([task])
+    except asyncio.CancelledError:
+        while not task.done():
+            with suppress(asyncio.CancelledError):
+                await asyncio.wait([task])
+        with suppress(MmError):
+            task.result()
+        raise
+    return task.result()

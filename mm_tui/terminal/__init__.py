@@ -1,1 +1,1 @@
-"""CommandHost ends that print lines."""
+"""Front ends that print lines."""

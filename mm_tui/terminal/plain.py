@@ -59,7 +59,7 @@ class LineMode(Dialogue):
     def __init__(self, agent: Agent, keyboard: Keyboard) -> None:
         super().__init__(keyboard)
         self._agent = agent
-        agent.ask = self.ask
+        agent.ask, agent.joins_commands = self.ask, True
         self._activity: asyncio.Task[Any] | None = None
         self._has_failed = self._is_warm = False
 

@@ -3,9 +3,10 @@
 from typing import TextIO
 
 from mm_tui.agent.checks import STILL_RUNNING
+from mm_tui.agent.drafting import KEPT, KEPT_FOR_LATER
 from mm_tui.api import wording
 from mm_tui.api.agent import Agent
-from mm_tui.tools.reports import command_title, late_heading, verdict_lines
+from mm_tui.tools.reports import command_title, effect_lines, late_heading, verdict_lines
 from mm_tui.values import events
 from mm_tui.values.changes import Verdict
 from mm_tui.values.results import Changed, ToolResult
@@ -64,8 +65,12 @@ class Printer:
         title = self._titles.pop(call_id, "")
         if result.status != "done":
             self.line(f"   {wording.outcome(result) if result.data else wording.one_line(result.text, 300)}")
-        if result.verdict and (result.status == "done" or result.is_applied):
+        for line in effect_lines(result.effects) if result.effects else ():
+            self.line(f"   {line}")
+        if result.verdict and (result.status == "done" or result.effects):
             self._verdict(result.verdict, applied=result.is_applied)
+        if result.is_drafted and result.text.endswith((KEPT, KEPT_FOR_LATER)):
+            self.line(f"[{result.text.rpartition(chr(10))[2]}]")
         if result.verdict == STILL_RUNNING:
             data = result.data
             self._titles_of_unchecked[call_id] = (

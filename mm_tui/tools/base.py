@@ -9,12 +9,14 @@ from msgspec import Struct, field, inspect
 
 from mm_tui.lsp.client.pool import Pool
 from mm_tui.tools.seen import SeenFiles
-from mm_tui.values.changes import ChangeSet, Verdict
+from mm_tui.values.changes import ChangeSet, Tests, Verdict
 from mm_tui.values.messages import ToolSpec
 from mm_tui.values.results import ToolKind, ToolResult
 from mm_tui.workspace.snapshot import Snapshot
 from mm_tui.workspace.workspace import Workspace
 lazy from mm_tui.check.checker import Checker
+lazy from mm_tui.check.testing import run_tests
+lazy from mm_tui.workspace.command_view import CommandView
 
 MAX_RESULT_BYTES = 50_000
 type Progress = Callable[[str], Awaitable[None]]
@@ -34,6 +36,10 @@ class Action(Struct, frozen=True):
     """The shell command, for the rules to judge."""
     detail: str = ""
     """What a person should see before allowing it, if the title does not say."""
+    run_in: Callable[[CommandView, Progress], Awaitable[ToolResult]] | None = None
+    """For a command that can run in a view."""
+    outlasts_call: bool = False
+    """It goes on in the background, and takes its view over."""
 
 
 class Proposal(Struct, frozen=True):
@@ -49,6 +55,9 @@ class Proposal(Struct, frozen=True):
     undoes: tuple[ChangeSet, ...] = ()
     is_refactoring: bool = False
     """A new error is then an objection too."""
+    is_verbatim: bool = False
+    """Its texts are those of real files, as in an undo or a whole draft. It goes to the disk in every mode."""
+    tests: Tests | None = None
 
     def objections_given(self, verdict: Verdict | None) -> tuple[str, ...]:
         return self.objections + (verdict.objections if verdict and self.is_refactoring else ())
@@ -69,6 +78,7 @@ class Context(Struct, dict=True):
     """The model keys, which no result may show."""
     result_bytes: int = MAX_RESULT_BYTES
     """Less for a model with a small context."""
+    test_command: str = ""
 
     @cached_property
     def checker(self) -> Checker:
@@ -76,6 +86,14 @@ class Context(Struct, dict=True):
 
     async def judge(self, change: ChangeSet) -> Verdict:
         return await self.checker.judge(change, await self.workspace.files.snapshot())
+
+    def open_view(self) -> CommandView:
+        """It blocks, and raises `NoSandbox`. The caller must close the view."""
+        return CommandView(self.workspace.project, self.workspace.sandbox, self.pool.sources.index, self.denied)
+
+    async def test(self, change: ChangeSet) -> Tests:
+        before = (await self.workspace.files.snapshot()).with_change(change.inverse(""))
+        return await run_tests(self.workspace, self.open_view, self.test_command, before, change)
 
 
 class Tool[A](ABC):

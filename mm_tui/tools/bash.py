@@ -8,7 +8,7 @@ import time
 import weakref
 from asyncio.subprocess import Process
 from contextlib import suppress
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from subprocess import DEVNULL
 from typing import IO, Annotated
@@ -22,6 +22,7 @@ from mm_tui.values.errors import ToolError
 from mm_tui.values.results import Ran, Status, ToolKind, ToolResult
 from mm_tui.values.words import without_escapes
 from mm_tui.workspace.snapshot import Snapshot
+lazy from mm_tui.workspace.command_view import CommandView
 
 DEFAULT_TIMEOUT = 120
 MAX_SPILL_BYTES = 10_000_000
@@ -36,11 +37,25 @@ _NOT_INTERACTIVE = frozendict(
     GIT_EDITOR="true",
     TERM="dumb",
 )
+_NO_NETWORK = "the sandbox has no network"
+_LIMITS_OF_A_VIEW = frozendict(
+    {
+        "Invalid cross-device link": "in the sandbox only mv can rename a folder",
+        "Temporary failure in name resolution": _NO_NETWORK,
+        "Could not resolve": _NO_NETWORK,
+        "Network is unreachable": _NO_NETWORK,
+        "EAI_AGAIN": _NO_NETWORK,
+        "offline": _NO_NETWORK,
+        "GOPROXY=off": _NO_NETWORK,
+        "Read-only file system": "in the sandbox only the project can be written",
+    }
+)
 
 
 class BashArguments(Arguments, frozen=True):
     command: Annotated[str, Meta(min_length=1)]
     timeout: Annotated[float, Meta(gt=0, le=86_400)] = DEFAULT_TIMEOUT
+    sandbox: bool = True
 
 
 class _Output:
@@ -119,15 +134,16 @@ class Bash(Tool[BashArguments]):
         return arguments.command
 
     async def prepare(self, arguments: BashArguments, snapshot: Snapshot) -> Action:
-        return Action("execute", lambda progress: self._run(arguments, progress), arguments.command)
+        run_in = partial(self._run, arguments) if arguments.sandbox else None
+        return Action("execute", partial(self._run, arguments, None), arguments.command, run_in=run_in)
 
-    async def _run(self, arguments: BashArguments, progress: Progress) -> ToolResult:
+    async def _run(self, arguments: BashArguments, view: CommandView | None, progress: Progress) -> ToolResult:
         started = time.monotonic()
         output = _Output(min(_SHOWN_BYTES, self.context.result_bytes * 4 // 5), self._spills)
         try:
             with OutputPipe(output.add) as pipe:
                 code = await self._follow(
-                    await self._start(arguments.command, pipe), arguments.timeout, output, progress
+                    await self._start(arguments.command, view, pipe), arguments.timeout, output, progress
                 )
             printed = output.text().rstrip("\n")
         finally:
@@ -137,11 +153,19 @@ class Bash(Tool[BashArguments]):
         ending = (
             f"stopped after {arguments.timeout:g} s; give a longer timeout" if code is None else f"exit code {code}"
         )
+        if (
+            view
+            and code
+            and (limit := next((words for sign, words in _LIMITS_OF_A_VIEW.items() if sign in printed), ""))
+        ):
+            ending += f"; {limit}; with sandbox false it runs on the real files, if the user agrees"
         return command_result(printed, ending, "done" if code == 0 else "failed", code, time.monotonic() - started)
 
-    async def _start(self, command: str, pipe: OutputPipe) -> Process:
+    async def _start(self, command: str, view: CommandView | None, pipe: OutputPipe) -> Process:
         words, out = [self._shell, "-c", command], pipe.writing
         try:
+            if view:
+                return await view.start(words, _NOT_INTERACTIVE, stdin=DEVNULL, stdout=out, stderr=out)
             return await self.context.workspace.processes.start(
                 words, self.project.root, _NOT_INTERACTIVE, stdin=DEVNULL, stdout=out, stderr=out
             )

@@ -6,7 +6,8 @@ from collections.abc import Iterable, Sequence
 from mm_tui.tools.base import fitting
 from mm_tui.values.changes import ChangeSet, FileChange, Verdict
 from mm_tui.values.code import Diagnostic, Location
-from mm_tui.values.words import shorten
+from mm_tui.values.results import Effects
+from mm_tui.values.words import first_few, shorten
 from mm_tui.workspace.diff import hunks, unified
 
 PAGE_BYTES = 12_000
@@ -55,7 +56,8 @@ def verdict_lines(verdict: Verdict, *, applied: bool, most: int = _ERRORS_LISTED
     lines = [f"{counts}:" if verdict.added else counts] if counts else []
     lines += listed([problem_line(problem) for problem in verdict.added], most)
     lines += [f"not checked: {reason}" for reason in verdict.unchecked]
-    return lines + [f"caution: {caution}" for caution in verdict.cautions]
+    lines += [f"caution: {caution}" for caution in verdict.cautions]
+    return [*lines, verdict.tests.line] if verdict.tests else lines
 
 
 def command_title(command: str) -> str:
@@ -75,6 +77,16 @@ def tally(change: ChangeSet) -> list[str]:
     files = change.changed
     lines = [f"{file.path}{f' → {file.moved_to}' if file.moved_to else ''}: {edit_count(file)}" for file in files]
     return [f"{sum(map(edit_count, files))} edit(s) in {len(files)} file(s)", *listed(lines, _FILES_LISTED)]
+
+
+def effect_lines(effects: Effects) -> list[str]:
+    names = [f"{file.path} → {file.moved_to}" if file.moved_to else file.path for file in effects.change.changed]
+    where = " in the draft" if effects.drafted else ""
+    lines = [f"[it changed {len(names)} file(s){where}: {first_few(names, 20)}]"] if names else []
+    if effects.uncovered:
+        fate = "these are left out of the draft" if effects.drafted else "these changes cannot be undone"
+        lines.append(f"[{fate}: {first_few(effects.uncovered, 10)}]")
+    return lines
 
 
 def diff_lines(change: ChangeSet, budget: int) -> list[str]:

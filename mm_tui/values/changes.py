@@ -8,6 +8,7 @@ from msgspec.structs import force_setattr
 
 from mm_tui.values.code import Diagnostic
 from mm_tui.values.content import Content
+from mm_tui.values.words import first_few
 
 type Modes = tuple[int | None, int | None]
 
@@ -73,6 +74,10 @@ class FileChange:
     @property
     def has_effect(self) -> bool:
         return self.old != self.new or self.moved_to is not None or self.modes[0] != self.modes[1]
+
+    @property
+    def is_binary(self) -> bool:
+        return any("\0" in text[:8000] for text in (self.before, self.after) if text)
 
     def inverse(self) -> FileChange:
         moved_to = self.path if self.moved_to else None
@@ -163,6 +168,34 @@ class _State(NamedTuple):
 _ABSENT = _State(None, None)
 
 
+class Tests(Struct, frozen=True):
+    """One run of the project's tests."""
+
+    command: str
+    passed: int | None = None
+    """None if the runner does not say."""
+    failing: tuple[str, ...] = ()
+    newly_failing: tuple[str, ...] | None = None
+    """Those that passed without the change. None if that was not tried."""
+    is_outdated: bool = False
+    """Files have changed since."""
+
+    @property
+    def are_good(self) -> bool:
+        return not (self.failing if self.newly_failing is None else self.newly_failing)
+
+    @property
+    def line(self) -> str:
+        bad = self.failing if self.newly_failing is None else self.newly_failing
+        words = "failing" if self.newly_failing is None else "newly failing"
+        parts = [f"{len(bad)} {words} ({first_few(bad, 10)})"] if bad else []
+        if self.passed is not None or not self.failing:
+            parts.append("passed" if self.passed is None else f"{self.passed} passed")
+        if old := [name for name in self.failing if name not in bad]:
+            parts.append(f"{len(old)} failed before too ({first_few(old, 3)})")
+        return f"tests: {', '.join(parts)}{', before the last change' if self.is_outdated else ''}"
+
+
 class Verdict(Struct, frozen=True):
     """What a change does to the errors in the project."""
 
@@ -178,14 +211,17 @@ class Verdict(Struct, frozen=True):
     """A better verdict is coming."""
     clean: bool = False
     """A final `no new errors`, with no doubt. It follows from the other fields."""
+    tests: Tests | None = None
 
     def __post_init__(self) -> None:
-        force_setattr(self, "clean", not (self.added or self.unchecked or self.cautions or self.pending))
+        is_in_doubt = self.unchecked or self.cautions or self.pending or (self.tests and not self.tests.are_good)
+        force_setattr(self, "clean", not (self.added or is_in_doubt))
 
     @property
     def objections(self) -> tuple[str, ...]:
         """To a change that must add no error."""
-        return (f"it would add {len(self.added)} error(s)",) if self.added else ()
+        errors = (f"it would add {len(self.added)} error(s)",) if self.added else ()
+        return errors + (("tests would fail",) if self.tests and not self.tests.are_good else ())
 
     def counts(self, *, applied: bool = False) -> str:
         """Empty if nothing was found, and not everything was checked."""
@@ -201,4 +237,6 @@ class Verdict(Struct, frozen=True):
     def headline(self, *, applied: bool = False) -> str:
         unchecked = f"not checked: {'; '.join(self.unchecked)}" if self.unchecked else ""
         cautions = f"caution: {'; '.join(self.cautions)}" if self.cautions else ""
-        return ", ".join(filter(None, (self.counts(applied=applied), unchecked, cautions)))
+        return ", ".join(
+            filter(None, (self.counts(applied=applied), unchecked, cautions, self.tests.line if self.tests else ""))
+        )

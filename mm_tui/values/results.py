@@ -62,12 +62,23 @@ class Ran(_Data, frozen=True):
 class Changed(_Data, frozen=True):
     change: ChangeSet
     applied: bool
+    drafted: bool = False
+    """It went into the draft, and the disk is as it was."""
 
 
 class Excerpt(_Data, frozen=True):
     path: str
     first_line: int
     lines: int
+
+
+class Effects(Struct, frozen=True, omit_defaults=True):
+    """What a command did to the project's files."""
+
+    change: ChangeSet
+    drafted: bool = False
+    uncovered: tuple[str, ...] = ()
+    """Files that it changed too, and whose text mm does not keep: secrets, and very large ones."""
 
 
 class ToolResult(Struct, frozen=True, omit_defaults=True):
@@ -78,13 +89,29 @@ class ToolResult(Struct, frozen=True, omit_defaults=True):
     """Why the answer may be incomplete. The text says so too."""
     verdict: Verdict | None = None
     images: tuple[Image, ...] = ()
+    effects: Effects | None = None
+
+    @property
+    def change(self) -> ChangeSet | None:
+        """Whether it was made or not."""
+        return self.data.change if isinstance(self.data, Changed) else self.effects.change if self.effects else None
+
+    @property
+    def is_drafted(self) -> bool:
+        return self.data.drafted if isinstance(self.data, Changed) else bool(self.effects and self.effects.drafted)
+
+    @property
+    def written(self) -> ChangeSet | None:
+        """The change that it made on the disk."""
+        is_written = self.data.applied if isinstance(self.data, Changed) else not self.is_drafted
+        return self.change if is_written and self.change and self.change.files else None
 
     @property
     def is_applied(self) -> bool:
         """Whether what its verdict is about has happened. It has for a command that failed, and not for a preview."""
         if isinstance(self.data, Changed):
             return self.data.applied
-        return self.verdict is not None and self.status != "denied"
+        return self.verdict is not None and self.status != "denied" and not self.is_drafted
 
 
 def failure(reason: object) -> ToolResult:

@@ -76,6 +76,8 @@ def hunks(file: FileChange) -> tuple[Hunk, ...]:
 
 
 def _find_hunks(file: FileChange) -> tuple[Hunk, ...]:
+    if file.is_binary:
+        return ()
     before = file.before or ""
     text = Text(before)
     if file.edits:
@@ -128,7 +130,7 @@ def size(files: Iterable[FileChange]) -> tuple[int, int]:
 def narrowed(file: FileChange, chosen: Iterable[Hunk], *, move: bool = True) -> FileChange:
     """The change that just these hunks of the file make."""
     edits = tuple(sorted([*hunk.edits for hunk in chosen]))
-    if file.before is None or file.after is None:  # a file comes or goes whole
+    if file.before is None or file.after is None or file.is_binary:  # a file comes or goes whole
         return file if move and (edits or not hunks(file)) else FileChange(file.path, file.before, file.before)
     after, moved_to = edited(file.before, edits), file.moved_to if move else None
     return FileChange(file.path, file.old, after, moved_to, edits, modes=file.modes if move else (None, None))
@@ -151,6 +153,8 @@ def line_map(file: FileChange) -> tuple[dict[int, int], set[int]]:
 
 def rebased(file: FileChange, current: str) -> str | None:
     """`current` with the file's change made on it, or None if someone else touched the same lines."""
+    if file.is_binary:
+        return None
     base = split_lines(file.before or "")
     sides = split_lines(file.after or ""), split_lines(current)
     steps = sorted({(a, b, "".join(side[c:d])) for side in sides for a, b, c, d in differences(base, side)})

@@ -5,7 +5,8 @@ import re
 import threading
 import time
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import cache
 from pathlib import Path
 
 from msgspec import Struct, field
@@ -101,6 +102,31 @@ class FileIndex:
                 self._listing = _joined(list(found.values()), list(buried.values()), tracked, is_whole)
             return self._listing
 
+    def belonging(self, read: Callable[[str], str | None]) -> Callable[[str, bool], bool]:
+        """Tells whether a file or a folder, named from the top, would be listed if `read` gave the files' texts."""
+        tracked = {str(self._project.file(path)) for path in self.listing().tracked_but_ignored}
+        kept = tracked | {str(folder) for file in tracked for folder in Path(file).parents}
+
+        @cache
+        def rules_in(folder: str) -> tuple[_Rule, ...] | None:
+            """None if nothing in it belongs."""
+            if folder and not belongs(folder, True, with_tracked=False):
+                return None
+            inherited = rules_in(os.path.dirname(folder)) if folder else self._outer_rules
+            texts = (read(os.path.join(folder, name)) or "" for name in _IGNORE_FILES)
+            return (*(inherited or ()), *(*_rules(os.path.join(self.top, folder, ""), text) for text in texts))
+
+        def belongs(path: str, is_folder: bool, *, with_tracked: bool = True) -> bool:
+            (folder, name), file = os.path.split(path), os.path.join(self.top, path)
+            if with_tracked and file in kept:
+                return True
+            if name == ".git" or (rules := rules_in(folder)) is None or _is_ignored(file, rules, is_folder=is_folder):
+                return False
+            marks = (os.path.join(path, mark) for mark in _MARKS_OF_GENERATED_FOLDERS)
+            return not (is_folder and (name in _NEVER or any(read(mark) is not None for mark in marks)))
+
+        return belongs
+
     def _walk(self, tops: Sequence[tuple[str, tuple[_Rule, ...]]], most: int) -> tuple[dict[str, _Folder], bool]:
         """Level by level, so that one large folder cannot crowd out the others; and whether that was all."""
         waiting, found, total = deque(tops), {}, 0
@@ -176,11 +202,14 @@ def _is_current(folder: _Folder, name: str, inherited: tuple[_Rule, ...]) -> boo
 def _read_rules(folder: str, name: str) -> tuple[_Rule, ...]:
     file = Path(folder, name)
     try:
-        lines = decode(file.read_bytes()).removeprefix("\ufeff").splitlines() if file.is_file() else []
+        return _rules(folder, decode(file.read_bytes())) if file.is_file() else ()
     except OSError:
         return ()
+
+
+def _rules(folder: str, text: str) -> tuple[_Rule, ...]:
     rules = []
-    for line in lines:
+    for line in text.removeprefix("\ufeff").splitlines():
         try:
             pattern = GitIgnoreSpecPattern(line.rstrip("/ "))
         except ValueError, re.error:  # git skips such a line too

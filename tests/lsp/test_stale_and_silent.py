@@ -5,7 +5,7 @@ import json
 
 import pytest
 
-from mm_tui.lsp.client.watching import MANY_FILES
+from mm_tui.workspace.watched import MANY_FILES
 from tests.support.lsp import PY, TS, Asker, cases, heard, scripted
 from tests.support.model import call, calls
 from tests.support.projects import lay

@@ -9,6 +9,8 @@ from mm_tui.system.processes import ProcessManager
 from mm_tui.system.sandbox.sandbox import Sandbox
 from mm_tui.values.errors import ToolError
 from mm_tui.values.files import File, Link
+from mm_tui.workspace.project import Project
+from mm_tui.workspace.snapshot import Snapshot
 from tests.support.programs import require_sandbox
 from tests.support.projects import contents, lay
 
@@ -55,7 +57,8 @@ async def test_what_a_command_changed_is_read_off_the_view(sandbox, project, scr
     before = contents(project)
     with sandbox.view() as view:
         assert await run(sandbox, view, script) == ""
-        assert view.changes() == changes
+        held = view.contents(lambda path, is_folder: True)
+        assert Snapshot(Project(view.project)).with_layer(held).differences() == changes
     assert contents(project) == before
 
 

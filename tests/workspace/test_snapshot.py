@@ -68,5 +68,6 @@ async def test_after_any_changes_all_three_are_equal(sandbox, project, steps):  
                 view.lay({path: node for path, node in snapshot.layer.items() if earlier.node(path) != node})
         assert {path: snapshot.node(path) for path in snapshot.files_in(".")} == files_under(copy)
         assert await run(sandbox, view, LISTING) == subprocess.check_output(LISTING, shell=True, cwd=copy, text=True)
-        assert view.changes() == snapshot.differences()
+        held = view.contents(lambda path, is_folder: True)
+        assert Snapshot(snapshot.project).with_layer(held).differences() == snapshot.differences()
     assert files_under(project) == on_disk

@@ -58,6 +58,8 @@ export interface Verdict {
   pending: boolean;
   /** A final `no new errors`, with no doubt. */
   clean: boolean;
+  /** The last run of the project's tests on the change. `summary` is a line such as `tests: 492 passed`. */
+  tests: { summary: string; command: string; failing: string[] } | null;
 }
 
 export interface Problem {

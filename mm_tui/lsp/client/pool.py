@@ -17,13 +17,13 @@ from mm_tui.lsp.client.catalogue import Entry
 from mm_tui.lsp.client.dialects import dialect_of
 from mm_tui.lsp.client.roots import find_root
 from mm_tui.lsp.client.site import Site
-from mm_tui.lsp.client.watching import WatchedSources
 from mm_tui.values.code import ServerStatus
 from mm_tui.values.errors import NeedsTrust, ServerError, ToolError
 from mm_tui.values.files import Layer
 from mm_tui.values.paths import extension, is_outside, is_secret
 from mm_tui.workspace.index import FileIndex, Listing, Stamp, stamp
 from mm_tui.workspace.snapshot import Snapshot
+from mm_tui.workspace.watched import WatchedSources
 from mm_tui.workspace.workspace import Workspace
 lazy from mm_tui.lsp.client.host import Host
 lazy from mm_tui.lsp.client.nvim import servers_of_neovim
@@ -56,7 +56,7 @@ class Pool:
         self.warnings: list[str] = []
         self.on_status: Callable[[], None] = lambda: None
         self.may_read: Callable[[str], bool] = parent.may_read if parent else lambda path: True
-        self.is_denied: Callable[[str], bool] = lambda path: False
+        self.is_denied: Callable[[str], bool] = parent.is_denied if parent else lambda path: False
         self._site = Site(self.project.root, workspace.sandbox.top, trusted, workspace.sandbox)
         self._servers: dict[Key, Server] = {}
         self._libraries: dict[Key, list[int]] = {}
@@ -67,6 +67,8 @@ class Pool:
         self._turnstile = asyncio.Lock()
         self._inside = self._restarts = 0
         self._has_told_of_sandbox = False
+        self._for_the_draft: Pool | None = None
+        self._on_disk: dict[str, Stamp] | None = None
         self._empty = asyncio.Event()
         self._empty.set()
         self.entries: dict[str, Entry] = parent.entries if parent else {}
@@ -95,6 +97,8 @@ class Pool:
                 self.entries = dict.fromkeys(entry.languages, entry) | self.entries
             elif entry.declared:
                 self.warnings.append(f"lsp server {entry.name} ({entry.command}) not found on the PATH — skipped")
+
+    def _note_what_is_watched(self) -> None:
         chosen = self.entries.values()
         self._markers = {name for entry in chosen for name in (*entry.root_markers, *entry.workspace_markers)}
         self._suffixes = {*self.entries, *(*entry.neighbours for entry in chosen)}
@@ -115,7 +119,7 @@ class Pool:
 
     @cached_property
     def files(self) -> SourceFiles:
-        return SourceFiles(self.project, self._is_private, is_mounted=self._layer is not None)
+        return SourceFiles(self.project, self._is_private, self._layer)
 
     def _is_private(self, path: str) -> bool:
         """What a server says is outside text. It can make mm read the project and its libraries, and nothing else."""
@@ -215,6 +219,31 @@ class Pool:
         finally:
             await pool.close()
 
+    async def seeing(self, snapshot: Snapshot) -> Pool:
+        """Open documents cannot show a draft's new files, deletions and settings, so those get servers in a view."""
+        if self._layer is not None or not (self.workspace.is_drafting and snapshot.layer):
+            return self
+        drafted = set(self.workspace.draft.change.paths)
+        layer = {
+            path: node
+            for path, node in snapshot.differences().items()
+            if path in drafted
+            and self._is_watched(path)
+            and not (node and self.serves(path) and self.project.has(path))
+        }
+        problem = await asyncio.to_thread(self.workspace.sandbox.why_no_view) if layer else ""
+        if problem or not layer:
+            return self
+        await self.look_at_disk()
+        earlier = self._for_the_draft
+        if earlier and earlier._layer == layer and earlier._on_disk in (None, self.sources.stamps):
+            return earlier
+        pool = self._for_the_draft = Pool(self.workspace, self.config, trusted=self.trusted, parent=self, layer=layer)
+        if earlier:
+            await earlier._empty.wait()
+            await earlier.close()
+        return pool
+
     @asynccontextmanager
     async def access(self, snapshot: Snapshot, *, exclusive: bool) -> AsyncIterator[None]:
         """Queries about one snapshot run side by side. Whoever goes on to show others runs alone."""
@@ -242,11 +271,15 @@ class Pool:
     async def look_at_disk(self) -> None:
         await asyncio.to_thread(self.sources.refresh)
         self.files.listing = self.sources.listing
-        if self.files.stamps is not self.sources.stamps:
-            if self.files.stamps.keys() != self.sources.stamps.keys():
+        if self._on_disk is not self.sources.stamps:
+            stamps = self._on_disk = self.sources.stamps
+            if layer := self._layer:
+                added = {path: (0, 0, 0) for path, node in layer.items() if node and self._is_watched(path)}
+                stamps = {path: now for path, now in stamps.items() if path not in layer} | added
+            if self.files.stamps.keys() != stamps.keys():
                 self._roots.clear()
                 self.files.path_of_uri.cache_clear()
-            self.files.stamps = self.sources.stamps
+            self.files.stamps = stamps
 
     def _leave(self) -> None:
         self._inside -= 1
@@ -337,6 +370,8 @@ class Pool:
                     (await self.server(entry, key[1])).documents.open(path)  # some load nothing before that
 
     async def close(self) -> None:
+        if self._for_the_draft:
+            await self._for_the_draft.close()
         for timer in self._idle_timers.values():
             timer.cancel()
         self.restart()

@@ -79,6 +79,7 @@ class Source(Text):
         return self.content[span.start : span.end]
 
     def word_at(self, offset: int) -> Span | None:
+        offset += self.content.startswith("#", offset)  # a private name of JavaScript
         line, column = self.position(offset)
         words = re.finditer(r"[\w$]+", self.line(line))
         word = next((word for word in words if word.start() <= column <= word.end()), None)

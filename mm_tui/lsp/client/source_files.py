@@ -7,6 +7,7 @@ from urllib.parse import unquote, urlsplit
 
 from mm_tui.lsp.client.source import Source
 from mm_tui.values.errors import ToolError
+from mm_tui.values.files import Layer
 from mm_tui.values.paths import is_outside
 from mm_tui.values.words import encodable
 from mm_tui.workspace.index import Listing, Stamp, stamp
@@ -33,9 +34,9 @@ def misnamed(path: str) -> str:
 
 
 class SourceFiles:
-    def __init__(self, project: Project, is_private: Callable[[str], bool], *, is_mounted: bool = False) -> None:
-        """If the snapshot `is_mounted`, the servers find it on their disk."""
-        self.project, self.is_private, self._is_mounted = project, is_private, is_mounted
+    def __init__(self, project: Project, is_private: Callable[[str], bool], mounted: Layer | None = None) -> None:
+        """What is `mounted`, the servers find on their disk."""
+        self.project, self.is_private, self._mounted = project, is_private, mounted or {}
         self.stamps: Mapping[str, Stamp] = {}
         self.listing: Listing | None = None
         self.snapshot = self._disk = Snapshot(project)
@@ -47,7 +48,10 @@ class SourceFiles:
     @property
     def overlay(self) -> Mapping[str, Source | None]:
         """What the servers must be sent as open documents."""
-        return {} if self._is_mounted else self.layered
+        layer, mounted = self.snapshot.layer, self._mounted
+        if not mounted:
+            return self.layered
+        return {p: source for p, source in self.layered.items() if p not in mounted or mounted[p] != layer.get(p)}
 
     def show(self, snapshot: Snapshot) -> bool:
         """Whether any text is now another."""

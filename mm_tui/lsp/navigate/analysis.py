@@ -31,6 +31,7 @@ async def analyze[T](
     pool: Pool, snapshot: Snapshot, question: Callable[[Analysis], Awaitable[T]], *, exclusive: bool = False
 ) -> T:
     """`exclusive` is for a question that goes on to show other snapshots."""
+    pool = await pool.seeing(snapshot)
     with suppress(Restarted):
         async with _analysis(pool, snapshot, exclusive) as analysis:
             return await question(analysis)

@@ -49,12 +49,16 @@ class Bubblewrap(Struct, frozen=True):
         elif home != Path("/"):
             private.append(home)
         for folder in private:
-            yield from ("--tmpfs", folder)
+            # A program could lead the next start astray by links, if mounts were made inside what it can write to.
+            has_mounts = any(it.is_relative_to(folder) for it in (home, *readable, *policy.writable))
+            is_kept = view and folder == _TEMPORARY and not (has_mounts or view.project.is_relative_to(folder))
+            yield from ("--bind", view.folder("tmp"), folder) if view and is_kept else ("--tmpfs", folder)
         yield from _read_only(f for f in readable if _is_below(f, private) or not _is_below(f, system))
         if view:
-            for cache in filter(os.path.isdir, map(os.path.realpath, policy.package_caches)):
-                if not has_mounts_inside(Path(cache)):
-                    yield from ("--overlay-src", cache, "--tmp-overlay", cache)
+            for number, cache in enumerate(map(os.path.realpath, policy.package_caches)):
+                if os.path.isdir(cache) and not has_mounts_inside(Path(cache)):
+                    upper, work = view.folder(f"cache-{number}"), view.folder(f"cache-{number}-work")
+                    yield from ("--overlay-src", cache, "--overlay", upper, work, cache)
             yield from ("--overlay-src", view.project, "--overlay", view.upper, view.work, view.project)
         for folder in policy.writable:
             yield from ("--bind", folder, folder)

@@ -10,7 +10,7 @@ class Policy(Struct, frozen=True, kw_only=True):
     """Toolchains, and the project."""
     reads_everything: bool = False
     package_caches: tuple[Path, ...] = ()
-    """Readable too. Build tools lock and unpack there, so in a view they take writes, which are thrown away."""
+    """Readable too. Build tools lock and unpack there, so in a view they take writes, which go with the view."""
     writable: tuple[Path, ...] = ()
     """Folders of mm's own."""
     masked: tuple[Path, ...] = ()

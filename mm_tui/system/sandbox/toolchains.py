@@ -76,6 +76,11 @@ def package_caches(environment: Mapping[str, str], *, whole: bool) -> list[Path]
     return [cargo / "registry", cargo / "git", *map(maven.joinpath, _MAVEN_PARTS), *map(gradle.joinpath, _GRADLE_PARTS)]
 
 
+def go_build_cache(environment: Mapping[str, str]) -> Path:
+    usual = Path(environment.get("XDG_CACHE_HOME") or home_folder() / ".cache", "go-build")
+    return Path(environment["GOCACHE"]) if os.path.isabs(environment.get("GOCACHE", "")) else usual
+
+
 def installations(programs: Iterable[str]) -> Iterator[Path]:
     """What these programs need to run: the prefix or the npm folder that each was installed to."""
     for program in programs:

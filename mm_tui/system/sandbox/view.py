@@ -52,27 +52,29 @@ class View:
                 case None if self._shows_disk_at(Path(path)):
                     os.mknod(file, stat.S_IFCHR)  # a whiteout
 
-    def changes(self, wanted: Callable[[str], bool] = lambda path: True) -> dict[str, Node | None]:
-        """How the view differs from the disk. `wanted` is asked about folders too, so it can skip build output."""
+    def folder(self, name: str) -> Path:
+        """One that lasts as long as the view."""
+        (folder := self._scratch.folder / name).mkdir(exist_ok=True)
+        return folder
+
+    def contents(self, wanted: Callable[[str, bool], bool]) -> dict[str, Node | None]:
+        """What the view has in place of the disk's files. `wanted` is told whether it is asked about a folder."""
         found: dict[str, Node | None] = {}
         waiting = [(Path(), False)]
         while waiting:
             folder, is_covered = waiting.pop()
             for path in (folder / name for name in os.listdir(self.upper / folder)):
-                if not wanted(str(path)):
-                    continue
                 above, below = self.upper / path, self.project / path
                 is_folder = _is_folder(above)
+                if not wanted(str(path), is_folder or (_is_folder(below) and above.is_char_device())):
+                    continue
                 covers = is_covered or not is_folder or _is_opaque(above) or not _is_folder(below)
                 if covers and not is_covered:
-                    found |= dict.fromkeys(filter(wanted, self._files_on_disk(path)))
+                    found |= dict.fromkeys(it for it in self._files_on_disk(path) if wanted(it, False))
                 if is_folder:
                     waiting.append((path, covers))
                 elif node := read_node(above):
-                    was_on_disk = str(path) in found
                     found[str(path)] = node
-                    if was_on_disk and node == read_node(below):
-                        del found[str(path)]
         return dict(sorted(found.items()))
 
     def _make_room(self, path: Path) -> Path:

@@ -4,7 +4,9 @@ import asyncio
 import time
 from collections.abc import Callable
 
-from mm_tui.agent.permissions import Decision, Question
+from mm_tui.agent.permissions import Decision, Question, Scope
+from mm_tui.values.errors import ToolError
+from mm_tui.values.words import unmistakable
 from mm_tui.window.conversation.cards import Card
 from mm_tui.window.conversation.entries import Asking, Offer
 from mm_tui.window.main import Main
@@ -16,10 +18,10 @@ lazy from mm_tui.window.review.screen import Review, with_errors
 QUIET_SECONDS = 1.0
 _TIME_TO_NOTICE = 0.3
 _ROOM_FOR_ALL_KEYS = 10
+_MAIN_ACTIONS = ("allow", "deny", "review")
 _DECISIONS = frozendict(
     allow=Decision(True),
-    allow_command=Decision(True, "command"),
-    save_command=Decision(True, "saved"),
+    run_for_real=Decision(True, runs_for_real=True),
     deny=Decision(False),
     refuse=Decision(False, "tool"),
 )
@@ -67,7 +69,7 @@ class Asker:
         if wait > 0:
             self._timer = asyncio.get_running_loop().call_later(wait + 0.01, main.redraw)
         is_cramped = main.conversation.lines < _ROOM_FOR_ALL_KEYS  # the keys must not push the question out of sight
-        shown = {a: words for a, words in self._choices().items() if a in ("allow", "deny", "review") or not is_cramped}
+        shown = {a: words for a, words in self._choices().items() if words and (a in _MAIN_ACTIONS or not is_cramped)}
         choices = [main.window.keymap.hint(action, words) for action, words in shown.items()]
         if (is_armed, choices) != (entry.is_armed, entry.choices):
             entry.is_armed, entry.choices = is_armed, choices
@@ -98,7 +100,7 @@ class Asker:
         card = conversation.cards[question.call.id]
         card.question, card.was_asked = question, True
         card.changed()
-        if not question.own:
+        if not question.own or question.tool == "draft":
             self._main.window.call_for_attention(f"mm asks: {question.tool}")
         try:
             decision = await self._decide(card, question)
@@ -111,7 +113,8 @@ class Asker:
     async def _decide(self, card: Card, question: Question) -> Decision:
         main = self._main
         is_typing = main.place == "prompt" and bool(main.prompt.field.text)
-        if question.change and (self._was_renamed or (question.own and not is_typing)):
+        is_draft = question.tool == "draft"  # it comes at the end of a turn, when the user may be typing
+        if question.change and (self._was_renamed or (question.own and not is_typing and not is_draft)):
             decision = await self._review(card, question)
             if decision or question.own:
                 return decision or Decision(False)
@@ -120,7 +123,13 @@ class Asker:
             action = await self.choose(card, lambda: _choices(card, question), "review" if opens_review else "")
             opens_review = False
             if action == "review":
-                decision = await self._review(card, question)
+                decision = await self._review(card, question) or (Decision(False) if is_draft else None)
+            elif action == "try":
+                decision = None
+                await self._try(card, question)
+            elif action in ("allow_command", "save_command"):
+                scopes: tuple[Scope, Scope] = ("prefix", "saved_prefix") if question.prefix else ("command", "saved")
+                decision = Decision(True, scopes[action == "save_command"])
             elif action == "allow_always":
                 decision = Decision(True, "edits" if question.change else "tool")
             elif action == "deny_errors" and card.verdict:
@@ -133,30 +142,64 @@ class Asker:
             if decision:
                 return decision
 
+    async def _try(self, card: Card, question: Question) -> None:
+        conversation = self._main.conversation
+        card.activity = "running the tests" if question.change else "trying it"
+        card.run()
+        conversation.update(card)
+        try:
+            if question.change and question.test:
+                card.verdict = await question.test(question.change)
+            elif question.trial:
+                card.show_trial(await question.trial())
+        except ToolError as error:
+            self._main.flash(f"it cannot be tried: {error}", "bad")
+        finally:
+            card.activity = ""
+            conversation.update(card)
+
     async def _review(self, card: Card, question: Question) -> Decision | None:
-        if not question.change:
-            await self._main.window.visit(Pager(question.tool, lambda width: paragraphs(question.title, "", width)))
+        if not card.change:
+            text = "\n\n".join(
+                [
+                    question.title,
+                    *map(unmistakable, question.further_commands),
+                    *([card.trial.text] if card.trial else []),
+                ]
+            )
+            await self._main.window.visit(Pager(question.tool, lambda width: paragraphs(text, "", width)))
             return None
-        review = Review(question.change, question, card.verdict)
+        review = Review(card.change, question, card.verdict)
         await self._main.window.visit(review)
+        card.verdict = review.whole_verdict or card.verdict
         return review.decision
 
 
 def _choices(card: Card, question: Question) -> dict[str, str]:
+    """An action without words works too, and is listed only in the help."""
     if question.objections_given(card.verdict):
         return {"review": "review the objections", "deny": "deny", "deny_why": "deny, say why"}
-    choices = {"allow": "allow"}
-    can_be_remembered = not question.caution and not question.own and (question.change or question.tool != "lsp")
-    if can_be_remembered:
-        choices["allow_always"] = f"allow {'edits' if question.change else question.tool} for this conversation"
-    choices["deny"] = "deny"
+    if question.tool == "draft":
+        return {"review": "review the draft", "deny": "keep it for later", "deny_why": "say what to change"}
+    if card.trial:
+        choices = {"allow": "apply this" if card.change else "take this output", "deny": "deny"}
+        return choices | {"run_for_real": "run it for real", "review": "review", "deny_why": ""}
+    several = " all" if question.further_commands else ""
+    choices = {"allow": f"allow{several}", "deny": "deny"}
+    if question.test or question.trial:
+        choices["try"] = "run the tests" if question.change else f"try{' the first' if several else ' it first'}"
     if question.change or question.kind == "execute":
-        choices["review"] = "review"
-    if card.verdict and card.verdict.added:
-        choices["deny_errors"] = "deny, send errors"
-    choices["deny_why"] = "deny, say why"
-    if can_be_remembered and question.command:
-        choices |= {"allow_command": "allow this command for this conversation", "save_command": "from now on"}
-    if can_be_remembered:
-        choices["refuse"] = f"refuse {question.tool}"
+        choices["review"] = "review" if question.change else ""
+    has_errors = bool(card.verdict and card.verdict.added)
+    choices |= {"deny_errors": "deny, send errors", "deny_why": ""} if has_errors else {"deny_why": "deny, say why"}
+    if not question.caution and not question.own and (question.change or question.tool != "lsp"):
+        if question.command:
+            choices |= {
+                "allow_command": f"allow {question.prefix or 'this'} from now on",
+                "save_command": "",
+                "allow_always": "",
+            }
+        else:
+            choices["allow_always"] = f"allow {'edits' if question.change else question.tool} for this conversation"
+        choices["refuse"] = ""
     return choices

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from mm_tui.system.home import home_folder
 from mm_tui.values.code import ServerStatus
-from mm_tui.values.words import shorten
+from mm_tui.values.words import count, shorten
 from mm_tui.window.main import Main
 from mm_tui.window.toolkit.rows import (
     BLANK,
@@ -23,7 +23,7 @@ from mm_tui.window.toolkit.rows import (
 lazy from mm_tui.window.control.session import Session
 lazy from mm_tui.window.pane.pages import STATE_COLOURS
 
-_MODE_COLOURS = frozendict(ask="", edits="warning", allow="bad bold", readonly="accent")
+_MODE_COLOURS = frozendict(ask="", draft="accent bold reverse", edits="warning", allow="bad bold", readonly="accent")
 
 
 def _joined(parts: Sequence[Runs]) -> list[Run]:
@@ -41,7 +41,13 @@ def status_row(main: Main, session: Session | None, width: int) -> Row:
     if session:
         agent, model = session.agent, session.agent.model
         parts.append([(clean(tail(model.name or model.provider, 28)), "")] if model else [("no model", "warning")])
-        parts.append([(agent.mode, _MODE_COLOURS[agent.mode])])
+        drafted = len(agent.workspace.draft.change.files)
+        if agent.mode == "draft":
+            parts.append([(f" draft{f': {count(drafted, "file")}' if drafted else ''} ", _MODE_COLOURS[agent.mode])])
+        else:
+            parts.append([(agent.mode, _MODE_COLOURS[agent.mode]), (", draft kept" if drafted else "", "muted")])
+        if errors := len(session.added_errors):
+            parts.append([(f"✗ {count(errors, 'new error')}", "bad bold")])
         if model and (window := model.context_window):
             share = 100 * session.tokens_in_use // window
             parts.append(
@@ -113,5 +119,11 @@ def _hints(main: Main, session: Session | None) -> list[Runs]:
     if session and session.busy_since:
         waiting = [hint("earlier", "take back")] if session.waiting else []
         return [hint("stop", "stop"), hint("send", "steer"), hint("complete", "queue"), *waiting]
+    if session and session.agent.workspace.draft.change.files:
+        typed = [
+            [("/apply", "accent bold"), (" review the draft", "muted")],
+            [("/discard", "accent bold"), (" drop it", "muted")],
+        ]
+        return [*typed, hint("pane", "browse it"), hint("help", "help")]
     typed = [[("/", "accent bold"), (" commands", "muted")], [("@", "accent bold"), (" files", "muted")]]
     return [*typed, hint("pane", "pane"), hint("help", "help"), hint("mode", "mode"), hint("newline", "new line")]

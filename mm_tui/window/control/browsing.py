@@ -12,6 +12,7 @@ from mm_tui.window.conversation.entries import Answer, Entry
 from mm_tui.window.toolkit.menu import Item, Picker
 from mm_tui.workspace.text import Text
 lazy from mm_tui.window.code.markdown import PLACE
+lazy from mm_tui.window.review.screen import Review
 
 
 class Browsing:
@@ -41,7 +42,7 @@ class Browsing:
             case "copy_code":
                 self._session.spawn(self._copy_code(entry))
             case "show_diff" if isinstance(entry, Card) and entry.change:
-                self._session.spawn(self._session.show_diff(entry.change))
+                self._session.spawn(self._session.window.visit(Review(entry.change, None, entry.verdict)))
             case "next_match" | "previous_match" if view.sought:
                 view.find(view.sought, -1 if action == "next_match" else 1)
             case _:
@@ -89,7 +90,7 @@ class Browsing:
         project, found = self._session.agent.workspace.project, []
         for spelling, line, column in dict.fromkeys(PLACE.findall(text)[:200]):
             try:
-                content = project.read(path := project.path_of(spelling))
+                content = self._session.agent.workspace.snapshot_of_draft().read(path := project.path_of(spelling))
             except MmError:
                 continue
             if content is not None:

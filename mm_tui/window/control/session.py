@@ -16,6 +16,7 @@ from mm_tui.values.errors import MmError
 from mm_tui.values.messages import UserMessage
 from mm_tui.values.results import Outline, ToolResult
 from mm_tui.window import desktop
+from mm_tui.window.control.added_errors import AddedErrors
 from mm_tui.window.control.asking import Asker
 from mm_tui.window.conversation.entries import Note, Opening
 from mm_tui.window.main import Main
@@ -43,6 +44,7 @@ class Session:
         main.prompt.completion.sources, main.waiting = self, lambda: self.waiting
         self.busy_since = 0.0
         self.tokens_in_use = 0
+        self.added_errors = AddedErrors()
         self._queue: list[str] = []
         self._own_work: set[Work] = set()
         self._turn: Work | None = None
@@ -53,7 +55,7 @@ class Session:
 
     def adopt(self, agent: Agent) -> None:
         self.agent, self._is_warm = agent, False
-        agent.ask, agent.reviews = self.asker.ask, True
+        agent.ask, agent.reviews, agent.joins_commands = self.asker.ask, True, True
         agent.servers.on_status = self._servers_changed
         self.commands = list(commands.commands(agent).values())
         if agent.config.sessions.enabled and not self.main.prompt.earlier:
@@ -177,6 +179,7 @@ class Session:
 
     def refresh(self) -> None:
         """After anything that may have changed the model, the mode or the branch."""
+        self.added_errors.follow_draft(bool(self.agent.workspace.draft.change.files))
         self.tokens_in_use = self.agent.tokens_in_use
         self.main.branch = desktop.branch_of(self.agent.cwd)
         opening = self._opening
@@ -209,8 +212,10 @@ class Session:
 
     async def emit(self, event: events.Event) -> None:
         self.conversation.handle(event)
+        self.added_errors.handle(event)
         match event:
             case events.CallEnded():
+                self.main.redraw_status()
                 self.pane.handle(event.result)
                 if self.pane.can_show(event.result) and self.main.is_wide:
                     self.main.open_pane()
@@ -219,6 +224,7 @@ class Session:
             case events.Prompted():
                 self.refresh()
             case events.CallChecked():
+                self.main.redraw_status()
                 self.main.redraw()
 
     async def choose(self, title: str, options: Sequence[commands.Option]) -> str | None:
@@ -234,6 +240,7 @@ class Session:
     def _replay(self) -> None:
         self.conversation.clear()
         self.conversation.add(self._opening)
+        self.added_errors = AddedErrors()
         for event in replay(self.agent):
             self.conversation.handle(event)
         self.pane.files_changed()
@@ -247,7 +254,7 @@ class Session:
 
     def list_files(self) -> list[str]:
         """It blocks."""
-        return self.agent.workspace.index.listing().files
+        return self.agent.workspace.snapshot_of_draft().among(self.agent.workspace.index.listing().files)
 
     async def search_symbols(self, query: str) -> tuple[Sequence[Symbol], tuple[str, ...]]:
         """With the reasons why there may be more."""

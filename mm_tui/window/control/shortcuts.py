@@ -17,7 +17,7 @@ from mm_tui.window.toolkit.menu import Item, Picker
 
 # A slip of the hand must not allow everything, so that mode takes /permissions.
 _NEXT_MODE: frozendict[Mode, Mode] = frozendict(
-    {"ask": "edits", "edits": "readonly", "readonly": "ask", "allow": "ask"}
+    {"ask": "draft", "draft": "edits", "edits": "readonly", "readonly": "ask", "allow": "ask"}
 )
 _IN_THE_PALETTE = ("pane", "symbols", "mode", "conversation", "find", "copy_answer", "history", "compose")
 

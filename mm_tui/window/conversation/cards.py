@@ -6,10 +6,11 @@ from itertools import islice
 
 from mm_tui.agent.permissions import Question
 from mm_tui.api import wording
+from mm_tui.tools.reports import effect_lines
 from mm_tui.values.changes import ChangeSet, Verdict
 from mm_tui.values.events import CallStarted
-from mm_tui.values.results import Changed, Ran, ToolResult
-from mm_tui.values.words import count, without_escapes
+from mm_tui.values.results import Ran, ToolResult
+from mm_tui.values.words import count, first_few, unmistakable, without_escapes
 from mm_tui.window.conversation.entries import Asking, more_row
 from mm_tui.window.review.diffs import FileDiff, file_name, further_doubts, line_counts, verdict_rows
 from mm_tui.window.toolkit.rows import Row, Run, Runs, cells, clean, paragraphs, spread, truncated, wrapped
@@ -18,6 +19,7 @@ from mm_tui.workspace.diff import unified
 _TAIL_BYTES = 8000
 _TAIL_LINES, _FAILED_TAIL_LINES = 4, 10
 _DIFF_ROWS, _UNFOLDED_DIFF_ROWS = 10, 2000
+_SIGNS = frozendict(read="›", search="›", edit="±", execute="$", other="•")
 _COLOURS = frozendict(done="muted", failed="bad", denied="warning", cancelled="warning")
 
 
@@ -30,6 +32,13 @@ class Card(Asking):
         self.question: Question | None = None
         self.result: ToolResult | None = None
         self.was_asked = False
+        self.is_joined = False
+        """It is one of several edits, which the card of the last one shows together."""
+        self.joined = 0
+        """How many such edits it shows besides its own."""
+        self.trial: ToolResult | None = None
+        self.activity = ""
+        """What is being tried while the question waits."""
         self._output = ""
         self._began = time.monotonic()
 
@@ -52,10 +61,18 @@ class Card(Asking):
 
     def end(self, result: ToolResult) -> None:
         self.result, self.verdict, self._output = result, result.verdict or self.verdict, ""
-        if isinstance(result.data, Changed):
-            self.change = result.data.change
+        if result.change and result.change.files:
+            self.change = result.change
+        elif self.trial:
+            self.change = self.verdict = None
+
+    def show_trial(self, trial: ToolResult) -> None:
+        self.trial, self.verdict, self._output = trial, trial.verdict, ""
+        self.change = trial.change if trial.change and trial.change.files else None
 
     def lay_out(self, width: int) -> Sequence[Row]:
+        if self.is_joined and not (self.result and self.result.status == "failed"):
+            return []
         margin: list[Run] = [("  " * self.started.depth, "")]
         if self.change or self.question:
             margin.append(("┃ ", "warning" if self.question else "line"))
@@ -63,23 +80,27 @@ class Card(Asking):
         indent = margin if self.change or self.question else [*margin, ("   ", "")]
         foot = [*self._outcome_rows(width, indent), *self._question_rows(width, margin)]
         room = max(2, self.room - len(foot) - 3) if self.question else _DIFF_ROWS
+        body = self._command_rows(width, margin, room)
+        if self.started.kind == "execute" or not (self.change or self.question):
+            body += self._output_rows(width, indent)
         if self.change:
-            body = self._diff_rows(
-                self.change, width, margin, _UNFOLDED_DIFF_ROWS if self.is_unfolded else min(room, 24)
-            )
-        else:
-            body = self._command_rows(width, margin, room) if self.question else self._output_rows(width, indent)
+            room = _UNFOLDED_DIFF_ROWS if self.is_unfolded else max(2, min(room - len(body), 24))
+            body += self._diff_rows(self.change, width, margin, room)
+        elif self.trial and self.question:
+            body.append(Row([*margin, ("it changes no file", "muted")]))
         return [head, *body, *foot]
 
     def _name(self) -> Runs:
         tool, title = self.started.call.name, self.started.title
-        if self.question:
+        if self.joined and self.change:
+            tool, title = f"{self.joined + 1} edits", first_few([file.path for file in self.change.changed], 3)
+        elif self.question:
             title = "" if self._shows_command else self.question.title
         elif self.change and self.change.renames and (":" in title or not title.endswith(self.change.renames[1])):
             title = self.change.title  # it was asked for by position, or got another name in the review
-        icon = wording.icon(tool)
+        icon = _SIGNS[self.started.kind]
         return [
-            (icon + " " * (3 - cells(icon)), ""),
+            (f"{icon}  ", "accent"),
             (wording.one_line(tool, 60), "bold"),
             (f": {wording.call_title(title)}".rstrip(": "), ""),
         ]
@@ -92,7 +113,12 @@ class Card(Asking):
         counts = [*line_counts(*self.change.changed), ("  ", "")] if self.change else []
         if result := self.result:
             roles = "warning" if result.partial and result.status == "done" else _COLOURS[result.status]
-            return [*counts, (wording.outcome(result), roles)]
+            place = " · in the draft" if result.effects and result.is_drafted else ""
+            return [*counts, (wording.outcome(result) + place, roles)]
+        if self.activity:
+            return [*counts, (f"{self.activity} {int(time.monotonic() - self._began)} s", "accent")]
+        if self.trial and self.question:
+            return [*counts, (f"tried: {wording.outcome(self.trial)}", "warning bold")]
         if self.question:
             return [*counts, ("changed on disk" if self.question.changed_on_disk else "asks", "warning bold")]
         if self.started.kind == "edit" and self.started.call.name not in ("lsp", "refactor") and not self.change:
@@ -102,7 +128,9 @@ class Card(Asking):
 
     def _diff_rows(self, change: ChangeSet, width: int, margin: Runs, room: int) -> list[Row]:
         files = change.changed
-        if not self.is_unfolded and (len(files) > 3 or (change.renames and len(files) > 1)):
+        if not self.is_unfolded and (
+            len(files) > 3 or (len(files) > 1 and (change.renames or self.started.call.name == "draft"))
+        ):
             shown = files[: min(room - 1, 6)]
             rows = [Row(spread([*margin, *file_name(file)], line_counts(file), width)) for file in shown]
             return rows + (
@@ -114,7 +142,7 @@ class Card(Asking):
         for file in files:
             if len(rows) > room:
                 break
-            if len(files) > 1 or file.moved_to or file.path not in self.started.title:
+            if len(files) > 1 or file.moved_to or self.started.kind != "edit" or file.path not in self.started.title:
                 rows.append(
                     Row(spread([*margin, *((text, f"{roles} bold") for text, roles in file_name(file))], [], width))
                 )
@@ -126,13 +154,9 @@ class Card(Asking):
     def _command_rows(self, width: int, margin: Runs, room: int) -> list[Row]:
         if not (self.question and self._shows_command):
             return []
-        rows = paragraphs(
-            self.question.title,
-            "",
-            width,
-            [*margin, ("$ " if self.question.command else "", "muted")],
-            [*margin, ("  ", "")],
-        )
+        further = () if self.trial or self.activity else map(unmistakable, self.question.further_commands)
+        first, rest = [*margin, ("$ " if self.question.command else "", "muted")], [*margin, ("  ", "")]
+        rows = [*paragraphs(command, "", width, first, rest) for command in (self.question.title, *further)]
         if len(rows) <= room:
             return rows
         return [
@@ -141,7 +165,7 @@ class Card(Asking):
         ]
 
     def _output_rows(self, width: int, indent: Runs) -> list[Row]:
-        result = self.result
+        result = self.result or self.trial
         if result and self.is_unfolded:
             title = paragraphs(self.started.title, "", width, indent) if cells(self.started.title) > width // 2 else []
             return title + paragraphs(result.text, "muted", width, indent)
@@ -166,7 +190,9 @@ class Card(Asking):
     def _outcome_rows(self, width: int, indent: Runs) -> list[Row]:
         result, rows = self.result, []
         applied = bool(result and result.is_applied)
-        if self.verdict or (self.change and not result):
+        if result and result.effects and result.effects.uncovered:
+            rows += paragraphs(effect_lines(result.effects)[-1].strip("[]"), "warning", width, indent, indent)[:2]
+        if self.verdict or (self.change and not result and not self.trial):
             rows += verdict_rows(self.verdict, width, indent, applied=applied, most=5 if self.room > 14 else 0)
         if self.is_unfolded and result and not self.change:
             return rows

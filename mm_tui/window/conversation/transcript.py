@@ -5,8 +5,8 @@ import re
 import time
 from collections.abc import Callable, Sequence
 
-from mm_tui.api import wording
 from mm_tui.values import events
+from mm_tui.values.words import count
 from mm_tui.window.conversation.entries import Answer, Entry, Note, Said, Thought
 from mm_tui.window.toolkit.rows import Row
 from mm_tui.window.toolkit.view import View
@@ -14,6 +14,12 @@ lazy from mm_tui.window.conversation.cards import Card
 
 FRAME_SECONDS = 0.06
 _REST_AFTER_A_FRAME = 15  # times what it cost, so that a slow frame makes the next one later and never the keys
+
+
+def _recap(recap: events.Recap) -> str:
+    parts = [f"{count(recap.files_changed, 'file')} changed"] if recap.files_changed else []
+    parts += [count(recap.commands, "command")] if recap.commands else []
+    return " · ".join([*parts, f"{recap.tokens:,} tokens"] if recap.tokens else parts or ["done"])
 
 
 class Conversation(View):
@@ -108,7 +114,7 @@ class Conversation(View):
             case events.TurnEnded():
                 self.end_stream()
                 stopped = "cancelled · " if event.stop_reason == "cancelled" else ""
-                self.entries.append(Note(stopped + wording.recap_line(event.recap)))
+                self.entries.append(Note(stopped + _recap(event.recap)))
             case events.CallStarted():
                 self.entries.append(card := Card(event))
                 self.cards[event.call.id] = card
@@ -121,6 +127,13 @@ class Conversation(View):
         match event:
             case events.CallProposed():
                 card.change, card.verdict = event.change, None
+                waiting = [
+                    it for it in self._unfinished if it is not card and it.started.kind == "edit" and not it.change
+                ]
+                card.joined = len(waiting) if card.started.call.name.endswith("_file") else 0
+                for other in waiting if card.joined else ():
+                    other.is_joined = True
+                    other.changed()
             case events.CallChecked():
                 card.verdict = event.verdict
             case events.CallRunning():

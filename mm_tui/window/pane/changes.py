@@ -19,7 +19,15 @@ class ChangesTab(Tab):
     def page(self) -> Page:
         files = revisions.all_changes(self.host.agent).files
         nodes = [Node(partial(_draw_change, file), file.final_path, subject=file) for file in files]
-        title = [*pages.title("This conversation", f"{count(len(nodes), 'file')} "), *line_counts(*files)]
+        title = [
+            *pages.title(
+                "The draft"
+                if self.host.agent.workspace.draft.change.files and self.host.agent.mode == "draft"
+                else "This conversation",
+                f"{count(len(nodes), 'file')} ",
+            ),
+            *line_counts(*files),
+        ]
         return Page(title, nodes, empty="no file has been changed")
 
 

@@ -9,7 +9,7 @@ from mm_tui.lsp.client.server import Server
 from mm_tui.values.changes import ChangeSet, FileChange
 from mm_tui.values.code import Location
 from mm_tui.values.errors import MmError
-from mm_tui.values.results import Changed, Hover, Outline, Places, Problems, Ran, ToolResult
+from mm_tui.values.results import Hover, Outline, Places, Problems, Ran, ToolResult
 from mm_tui.values.words import count
 from mm_tui.window.pane import pages
 from mm_tui.window.pane.changes import ChangesTab
@@ -99,11 +99,11 @@ class Pane(Group):
     def handle(self, result: ToolResult) -> None:
         """A result of the model's, or of a slash command. It does not disturb someone who is browsing."""
         data = result.data
-        if isinstance(data, Changed) and data.applied:
+        if result.change and (result.written or result.is_drafted):
             for page in self.results.pages:
                 page.is_outdated = True
             errors = (*result.verdict.added, *result.verdict.mended) if result.verdict else ()
-            self.files_changed([*data.change.paths, *(error.location.path for error in errors)])
+            self.files_changed([*result.change.paths, *(error.location.path for error in errors)])
         elif isinstance(data, Ran):
             self.files_changed()
         elif self.can_show(result):
@@ -215,7 +215,7 @@ class Pane(Group):
         if not location:
             return
         try:
-            content = self._host.agent.workspace.project.read(location.path)
+            content = self._host.agent.workspace.snapshot_of_draft().read(location.path)
             problem = "it no longer exists" if content is None else "a binary file" if "\0" in content[:8000] else ""
         except MmError as error:
             content, problem = None, str(error)
@@ -276,5 +276,11 @@ class Pane(Group):
 
     def _divider_rows(self, width: int) -> list[Row]:
         at = self.source.location
-        title = tail(clean(self.source.title + (f":{at.line}" if at else "")), width - 4)
-        return [rule(width, [(title, "accent bold" if self.source.is_active else "muted")] if title else ())]
+        workspace = self._host.agent.workspace
+        mark = (
+            [(" ", ""), (" draft ", "accent reverse")]
+            if at and workspace.is_drafting and at.path in workspace.draft.change.paths
+            else []
+        )
+        title = tail(clean(self.source.title + (f":{at.line}" if at else "")), width - 4 - 8 * bool(mark))
+        return [rule(width, [(title, "accent bold" if self.source.is_active else "muted"), *mark] if title else ())]

@@ -104,7 +104,7 @@ class ProblemsTab(Tab):
     async def _check_each(self, paths: set[str]) -> None:
         agent = self.host.agent
         for path in sorted(paths):
-            if agent.servers.serves(path) and (agent.cwd / path).is_file():
+            if agent.servers.serves(path) and agent.workspace.snapshot_of_draft().exists(path):
                 self.take(await self.host.ask_lsp(action="diagnostics", path=path), path)
             else:
                 self._by_file.pop(path, None)

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from copy import replace
 from functools import cached_property
 from itertools import accumulate, zip_longest
 from typing import NamedTuple
@@ -123,6 +124,9 @@ def _changed_words(own: str, other: str) -> list[tuple[int, int]]:
 
 def file_name(file: FileChange) -> Runs:
     note = "new" if file.before is None else "deleted" if file.after is None else ""
+    if not note and file.modes[0] != file.modes[1]:
+        note = "now executable" if (file.modes[1] or 0) & 0o100 else "other mode"
+    note = ", ".join(filter(None, (note, "binary" if file.is_binary else "")))
     moved = [(" → ", "muted"), (clean(file.moved_to), "")] if file.moved_to else []
     return [(clean(file.path), ""), *moved, (f" ({note})" if note else "", "muted")]
 
@@ -142,8 +146,9 @@ def verdict_rows(
 ) -> list[Row]:
     if not verdict:
         return [Row([*margin, ("… checking for errors", "muted")])]
-    sign, colour = ("✗", "bad") if verdict.added else ("✓", "good") if verdict.clean else ("?", "warning")
     indent = [*margin, ("  ", "")]
+    tests, verdict = verdict.tests, replace(verdict, tests=None)
+    sign, colour = ("✗", "bad") if verdict.added else ("✓", "good") if verdict.clean else ("?", "warning")
     rows = wrapped([(clean(verdict.headline(applied=applied)), colour)], width, [*margin, (f"{sign} ", colour)], indent)
     shown = verdict.added[: most + (0 < most == len(verdict.added) - 1)]  # the last one takes no more room than a count
     places = [_place(error) for error in shown]
@@ -163,7 +168,15 @@ def verdict_rows(
             )
         )
     if shown and len(verdict.added) > len(shown):
-        rows.append(Row([*indent, (f"and {len(verdict.added) - len(shown)} more", "muted")]))
+        rows.append(Row([*indent, (f"and {len(verdict.added) - len(shown)} more; the review has them all", "muted")]))
+    if tests:
+        sign, colour = ("✗", "bad") if not tests.are_good else ("?", "warning") if tests.is_outdated else ("✓", "good")
+        rows += wrapped(
+            [(clean(tests.line), colour), (f"  {clean(tests.command)}", "muted")],
+            width,
+            [*margin, (f"{sign} ", colour)],
+            indent,
+        )[:3]
     return rows
 
 

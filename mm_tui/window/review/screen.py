@@ -10,6 +10,7 @@ from mm_tui.tools.reports import verdict_lines
 from mm_tui.values.changes import ChangeSet, Verdict
 from mm_tui.values.words import count
 from mm_tui.window.review.diffs import further_doubts, line_counts, verdict_rows
+from mm_tui.window.review.errors import ErrorList
 from mm_tui.window.review.selection import Selection
 from mm_tui.window.review.views import DiffView, FileList
 from mm_tui.window.toolkit.base_app import Work
@@ -34,6 +35,7 @@ class Review(Surface):
     DEFAULT_CSS = """
     Review > Group { height: 1fr; layout: horizontal; }
     Review #files { width: 34; height: 1fr; }
+    Review #errors { width: 1fr; height: 1fr; display: none; }
     Review #diff { width: 1fr; height: 1fr; }
     """
 
@@ -44,20 +46,25 @@ class Review(Surface):
         self._selection, self._whole, self._chosen = Selection(change), change, change
         self._diff = DiffView(self._selection, bool(question), self._clicked)
         self._files = FileList(self._selection, bool(question), self._file_clicked)
+        self._errors = ErrorList()
+        self._is_testing = False
         self._bars = Bar(self._title_rows, edge_roles="surface"), Bar(self._foot_rows, most=14)
         self._new_name: TextField | None = None
         self._remark = ""
         self._judging: Work | None = None
 
     @property
+    def whole_verdict(self) -> Verdict | None:
+        return self._verdict if self._chosen is self._whole else None
+
+    @property
     def _objections(self) -> tuple[str, ...]:
         """Whoever leaves a part out has taken the errors of that upon themselves."""
-        verdict = self._verdict if self._chosen is self._whole else None
-        return self._question.objections_given(verdict) if self._question else ()
+        return self._question.objections_given(self.whole_verdict) if self._question else ()
 
     def compose(self) -> ComposeResult:
         yield self._bars[0]
-        yield Group(self._files, self._diff)
+        yield Group(self._files, self._diff, self._errors)
         yield self._bars[1]
 
     def on_mount(self) -> None:
@@ -71,13 +78,16 @@ class Review(Surface):
 
     def on_resize(self) -> None:
         self._files.display = has_list = (
-            len(self._selection.diffs) > 1 and self.app.size.width >= _WIDE and not self._diff.is_paired
+            len(self._selection.diffs) > 1
+            and self.app.size.width >= _WIDE
+            and self._diff.display
+            and not self._diff.is_paired
         )
 
         self._diff.edge = "│" if has_list else " "
 
     def press(self, key: str) -> None:
-        if not self._diff.lines:  # nobody can answer what has not been drawn
+        if not (self._diff.lines or self._errors.lines):  # nobody can answer what has not been drawn
             return
         self._remark = ""
         if self._new_name:
@@ -96,11 +106,20 @@ class Review(Surface):
     def redraw(self) -> None:
         self._files.move_to(self._diff.current[0])
         self._diff.repaint()
+        self._errors.repaint()
         for bar in self._bars:
             bar.redraw()
 
     def _move(self, action: str) -> bool:
         diff = self._diff
+        if action == "errors" or (action == "close" and self._errors.display):
+            errors = self._verdict.added if self._verdict and diff.display else ()
+            self._errors.show(errors)
+            self._errors.display, diff.display = bool(errors), not errors
+            self.on_resize()
+            return True
+        if self._errors.display:
+            return self._errors.move(action) or action.startswith(("toggle", "next", "previous", "side"))
         match action:
             case "next_hunk" | "previous_hunk":
                 diff.jump(diff.hunk_starts, 1 if action == "next_hunk" else -1)
@@ -126,6 +145,8 @@ class Review(Surface):
                 self._remark = "nothing is switched on"
             case "apply" | "overrule" if action == "apply" or self._objections:
                 self._end(Decision(True, change=self._chosen, overrule=action == "overrule"))
+            case "test" if question.test and not self._is_testing:
+                self._judge(0, with_tests=True)
             case "reject":
                 self._end(Decision(False))
             case "reject_errors" if self._verdict and self._verdict.added:
@@ -169,13 +190,14 @@ class Review(Surface):
         self._chosen, self._verdict = self._selection.change(), None
         self._judge(_PAUSE_BEFORE_JUDGING)
 
-    def _judge(self, pause: float) -> None:
+    def _judge(self, pause: float, *, with_tests: bool = False) -> None:
         async def judge() -> None:
             await asyncio.sleep(pause)
-            if self._question and self._question.judge:
-                self._verdict = await self._question.judge(self._chosen)
+            if self._question and (ask := self._question.test if with_tests else self._question.judge):
+                self._verdict, self._is_testing = await ask(self._chosen), False
                 self.redraw()
 
+        self._is_testing = with_tests
         if self._judging:
             self._judging.cancel()
         self._judging = self.window.spawn(judge())
@@ -190,8 +212,16 @@ class Review(Surface):
     def _foot_rows(self, width: int) -> list[Row]:
         question, rows = self._question, [rule(width)]
         spare = self.app.size.height // 2 - 5
-        if question or self._verdict:
-            rows += verdict_rows(self._verdict, width, (), applied=not question, most=max(0, min(5, spare - 2)))
+        if (question and question.judge) or self._verdict:
+            rows += verdict_rows(
+                self._verdict,
+                width,
+                (),
+                applied=not question,
+                most=0 if self._errors.display else max(0, min(5, spare - 2)),
+            )
+        if self._is_testing:
+            rows.append(Row([("… running the tests", "accent")]))
         if question:
             doubts = further_doubts(question.partial, self._verdict)
             for text in filter(None, (self._remark, question.caution, *question.remarks, *self._objections, *doubts)):
@@ -203,27 +233,22 @@ class Review(Surface):
 
     def _hints(self) -> list[Runs]:
         hint, question = self.window.keymap.hint, self._question
+        errors, is_draft = len(self._verdict.added) if self._verdict else 0, bool(question and question.tool == "draft")
         hints = []
         if question:
-            hints += [
-                hint("overrule", "apply anyway") if self._objections else hint("apply", "apply"),
-                hint("reject", "reject"),
-            ]
-            hints += (
-                [hint("reject_errors", "send errors")]
-                if self._verdict and self._verdict.added and not question.own
-                else []
-            )
+            hints.append(hint("overrule", "apply anyway") if self._objections else hint("apply", "apply"))
+            hints.append(hint("close", "keep for later") if is_draft else hint("reject", "reject"))
+            hints += [hint("reject_errors", "send errors")] if errors and (is_draft or not question.own) else []
+        if self._errors.display:
+            return [*hints, hint("down", "next error"), hint("errors", "diff")]
+        hints += [hint("errors", f"all {count(errors, 'error')}" if errors > 1 else "the error")] if errors else []
+        if question:
+            hints += [hint("test", "run the tests")] if question.test else []
             hints += [hint("toggle_hunk", "hunk on/off"), hint("toggle_file", "file on/off")]
             mentions = len(self._selection.mentions)
             hints += [hint("toggle_mentions", count(mentions, "mention"))] if mentions else []
             hints += [hint("new_name", "new name")] if self._whole.renames else []
-        hints += [
-            hint("next_hunk", "next hunk"),
-            *([hint("next_file", "next file")] if len(self._selection.diffs) > 1 else []),
-        ]
-        return [
-            *hints,
-            hint("side_by_side", "unified" if self._diff.is_paired else "side by side"),
-            hint("close", "back"),
-        ]
+        hints.append(hint("next_hunk", "next hunk"))
+        hints += [hint("next_file", "next file")] if len(self._selection.diffs) > 1 else []
+        hints.append(hint("side_by_side", "unified" if self._diff.is_paired else "side by side"))
+        return hints if is_draft else [*hints, hint("close", "back")]

@@ -62,6 +62,7 @@ public data class Diff(val path: String, val oldText: String? = null, val newTex
  * @property cautions The places where the code compiles, and may mean something else.
  * @property pending A better verdict is coming.
  * @property clean A final `no new errors`, with no doubt.
+ * @property tests The last run of the project's tests on the change.
  */
 @Serializable
 public data class Verdict(
@@ -72,6 +73,20 @@ public data class Verdict(
     val cautions: List<String> = emptyList(),
     val pending: Boolean = false,
     val clean: Boolean = false,
+    val tests: Tests? = null,
+)
+
+/**
+ * One run of the project's tests.
+ *
+ * @property summary A line such as `tests: 492 passed`.
+ * @property failing The names of the tests that failed.
+ */
+@Serializable
+public data class Tests(
+    val summary: String,
+    val command: String,
+    val failing: List<String> = emptyList(),
 )
 
 @Serializable

@@ -1,4 +1,4 @@
-"""Inlines Python's variables, and its functions that return one expression. No Python server does."""
+"""Inlines variables of Python and TypeScript, and Python functions that return one expression. Few servers do."""
 
 import builtins
 import re
@@ -41,9 +41,15 @@ async def inlined_variable(
 
     def substitute(user: Source, span: Span, text_of: Callable[[Node], str]) -> tuple[Range, str]:
         node = user.tree.around(span.start)[1 if user.follows_dot(span) else 0]
+        if node.type == "shorthand_property_identifier":
+            return node.byte_range, f"{target.name}: {source.tree.spelling(value)}"
+        if value.type == "member_expression" and user.content.startswith("(", span.end):
+            raise Unmappable("the call would get another `this` at")
         return node.byte_range, source.tree.spelling(value)
 
     statement = statement_around(source.tree, value)
+    if sum(child.type == "variable_declarator" for child in statement.children) > 1 or statement.type.startswith("for"):
+        raise ToolError(f"{target.name} is not declared by a statement of its own")
     whole = statement.start_byte, with_attachments(source.tree, statement.byte_range)[1]
     return await _replaced(analysis, target, value, whole, spans, substitute, objections)
 
@@ -156,7 +162,8 @@ async def _replaced(
         if name := next((name for name in outer if _is_rebound(analysis, span, name, inside)), None):
             objections.add_at(f"{name} means something else at", span)
         own[:] = [it for it in own if not (start <= it.start and it.end <= end)]
-        own += parenthesized(user.tree, [Edit(start, end, text)])
+        is_property = user.tree.around(span.start)[0].type == "shorthand_property_identifier"
+        own += [Edit(start, end, text)] if is_property else parenthesized(user.tree, [Edit(start, end, text)])
     texts = {path: edited(analysis.source(path).content, sorted(own)) for path, own in edits.items()}
     growth = sum(len(it.text) - (it.end - it.start) for it in edits[source.path] if it.start < whole[0])
     tree = parse(source.path, texts.get(source.path, source.content))
@@ -164,9 +171,8 @@ async def _replaced(
         parse(source.path, without_statement(tree, whole[0] + growth, whole[1] + growth)), outer
     )
     for path in texts.keys() - {source.path}:
-        texts[path] = _with_names(
-            analysis, source, path, without_unused(parse(path, texts[path]), [target.name]), outer
-        )
+        text = _with_names(analysis, source, path, texts[path], outer)
+        texts[path] = without_unused(parse(path, text), [target.name])
     return texts
 
 
