@@ -77,6 +77,8 @@ class Pool:
         if not parent:
             self._neovims = servers_of_neovim(workspace, self.warnings) if config.nvim else []
             self._choose_entries()
+        else:
+            self._note_what_is_watched()
 
     def _sources_of_the_repository(self) -> WatchedSources:
         """Callers may lie above the opened folder."""
@@ -97,6 +99,7 @@ class Pool:
                 self.entries = dict.fromkeys(entry.languages, entry) | self.entries
             elif entry.declared:
                 self.warnings.append(f"lsp server {entry.name} ({entry.command}) not found on the PATH — skipped")
+        self._note_what_is_watched()
 
     def _note_what_is_watched(self) -> None:
         chosen = self.entries.values()
