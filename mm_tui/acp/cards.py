@@ -19,6 +19,7 @@ from mm_tui.workspace.diff import hunks, unified
 
 MAX_LOCATIONS = 100
 LIVE_OUTPUT_CHARACTERS = 4000
+_KINDS = frozendict(fetch="fetch", todo="think")
 DECISIONS = frozendict(
     allow_once=Decision(True),
     allow_always=Decision(True, "tool"),
@@ -30,7 +31,7 @@ DECISIONS = frozendict(
 def options(question: Question) -> list[Json]:
     names = {
         "allow_once": "Allow once",
-        "allow_always": f"Allow {question.tool} for this session",
+        "allow_always": f"Allow {question.host or question.tool} for this session",
         "reject_once": "Reject",
         "reject_always": f"Never allow {question.tool} in this session",
     }
@@ -70,7 +71,7 @@ class Card:
 
     def asking(self, question: Question) -> Json:
         self.question, self.change, self.verdict = question, question.change, question.verdict
-        return self.announcement() | {"kind": question.kind} | self.body()
+        return self.announcement() | {"kind": _KINDS.get(question.tool, question.kind)} | self.body()
 
     def ending(self, result: ToolResult) -> Json:
         self.result, self.verdict = result, result.verdict or self.verdict
@@ -110,10 +111,11 @@ class Card:
 
     def _heading(self) -> Json:
         name = self.call.call.name
-        title = call_title(self.call.title if name == "bash" else f"{name}: {self.call.title}")
+        subject = self.question.title if self.question and self.question.host else self.call.title
+        title = call_title(subject if name == "bash" else f"{name}: {subject}")
         if self.question and self.verdict:
             title += f" — {one_line(self.verdict.headline(), 100)}"
-        return {"toolCallId": self.id, "title": title, "name": name, "kind": self.call.kind}
+        return {"toolCallId": self.id, "title": title, "name": name, "kind": _KINDS.get(name, self.call.kind)}
 
     def _lines(self) -> list[str]:
         verdict = verdict_lines(self.verdict, applied=self._is_applied) if self.verdict else []

@@ -30,6 +30,11 @@ from mm_tui.values.words import shorten
 Opening = schema.NewSessionRequest | schema.LoadSessionRequest | schema.ResumeSessionRequest
 NOT_FOUND = -32002
 _LAST_ANSWERS_SECONDS = 5
+_AUTH_METHOD = frozendict(
+    id="model",
+    name="Set up a model",
+    description="Start a local model server, or set a key such as ANTHROPIC_API_KEY and name its provider.",
+)
 _CAPABILITIES = {
     "loadSession": True,
     "promptCapabilities": {"image": True, "embeddedContext": True},
@@ -60,6 +65,7 @@ class Server:
         self.sessions: dict[str, Session] = {}
         self._routes: dict[str, tuple[type[BaseModel], Callable[[Any], Awaitable[Json]]]] = {
             "initialize": (schema.InitializeRequest, self._initialize),
+            "authenticate": (schema.AuthenticateRequest, self._authenticate),
             "session/new": (schema.NewSessionRequest, self._new),
             "session/load": (schema.LoadSessionRequest, self._load),
             "session/resume": (schema.ResumeSessionRequest, self._resume),
@@ -93,8 +99,14 @@ class Server:
             "protocolVersion": PROTOCOL_VERSION,
             "agentCapabilities": _CAPABILITIES,
             "agentInfo": {"name": identity.name, **title, "version": f"v{VERSION}"},
-            "authMethods": [],
+            "authMethods": [dict(_AUTH_METHOD)],
         }
+
+    async def _authenticate(self, request: schema.AuthenticateRequest) -> Json:
+        """There is nothing to sign in to: keys come from the environment."""
+        if request.method_id != _AUTH_METHOD["id"]:
+            raise UsageError(f"there is no authentication method {shorten(request.method_id, 100)}")
+        return {}
 
     async def _new(self, request: schema.NewSessionRequest) -> Json:
         session = await self._open(request)

@@ -24,6 +24,8 @@ class Session:
     def __init__(self, agent: Agent, view: View, *, has_commands: bool) -> None:
         self.agent, self.view, self._has_commands = agent, view, has_commands
         agent.ask = self._ask
+        # A program that allows every call would otherwise seem to have chosen the first option.
+        agent.components.context.interview = view.interview if has_commands else None
         self._other_models: list[Option] = []
         self._warnings_shown = 0
         self._work: asyncio.Task[StopReason] | None = None

@@ -22,6 +22,7 @@ from mm_tui.values import events
 from mm_tui.values.changes import ChangeSet
 from mm_tui.values.errors import ToolError
 from mm_tui.values.messages import UserMessage
+from mm_tui.values.results import Plan
 from mm_tui.values.words import fenced
 from mm_tui.workspace.diff import unified
 
@@ -84,7 +85,12 @@ class View:
                 if live := self._live.pop(card.id, None):
                     live.cancel()
                 await self.update("tool_call_update", card.ending(event.result))
-                if self.answers_command:  # editors fold a card, or show none of its text
+                if isinstance(plan := event.result.data, Plan):
+                    entries = [{"content": it.text, "status": it.status, "priority": "medium"} for it in plan.steps]
+                    await self.update("plan", {"entries": entries})
+                if self.answers_command and card.call.call.id.startswith(
+                    "own-"
+                ):  # editors fold a card, or show none of its text
                     await self._paragraph(fenced(card.words))
             case events.Notice():
                 await self._notice(event)
@@ -112,6 +118,29 @@ class View:
             return None
         is_offered = any(option["optionId"] == outcome.option_id for option in offered)
         return DECISIONS[outcome.option_id] if is_offered else Decision(False)
+
+    async def interview(self, question: str, options: Sequence[str]) -> str | None:
+        """The options are those of a permission request. Other words come with the user's next prompt."""
+        await self._paragraph(_escaped(question))
+        if not options:
+            return None
+        offered = [{"optionId": str(n), "name": option, "kind": "allow_once"} for n, option in enumerate(options)]
+        offered.append({"optionId": "other", "name": "Answer in the chat", "kind": "reject_once"})
+        asking = [card.id for card in self._cards.values() if card.call.call.name == "ask_user" and not card.result]
+        self._card_count += 1
+        call = {"toolCallId": asking[-1] if asking else f"question-{self._card_count}", "title": question}
+        if not asking:
+            await self.update("tool_call", call | {"kind": "other", "status": "pending"})
+        try:
+            reply = await self.request("session/request_permission", {"toolCall": call, "options": offered})
+            outcome = schema.RequestPermissionResponse.model_validate(reply).outcome
+        except ConnectionError, RequestError, ValueError:
+            return None
+        finally:
+            if not asking:
+                await self.update("tool_call_update", {"toolCallId": call["toolCallId"], "status": "completed"})
+        chosen = outcome.option_id if isinstance(outcome, schema.AllowedOutcome) else ""
+        return {str(number): option for number, option in enumerate(options)}.get(chosen)
 
     async def choose(self, title: str, options: Sequence[Option]) -> str | None:
         rows = ["  ".join(dict.fromkeys(filter(None, (o.value, o.label, o.detail)))) for o in options]
@@ -188,7 +217,9 @@ class View:
     async def _usage(self) -> None:
         model = self._agent.model
         if model and model.context_window and not self._is_replaying:
-            await self.update("usage_update", {"used": self._agent.tokens_in_use, "size": model.context_window})
+            usage: Json = {"used": self._agent.tokens_in_use, "size": model.context_window}
+            cost = self._agent.history.cost
+            await self.update("usage_update", usage | ({"cost": {"amount": cost, "currency": "USD"}} if cost else {}))
 
     async def _paragraph(self, markdown: str) -> None:
         self._is_new_paragraph = True

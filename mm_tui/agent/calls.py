@@ -25,13 +25,18 @@ from mm_tui.values.events import CallEnded, CallOutput, CallRunning, Notice
 from mm_tui.values.messages import ToolCall
 from mm_tui.values.paths import is_secret
 from mm_tui.values.results import Changed, ToolResult, failure
-from mm_tui.values.words import encodable, shorten, without_keys
+from mm_tui.values.words import encodable, shorten, unmistakable, without_keys
 
 type OnResult = Callable[[ToolCall, ToolResult], None]
 _ATTEMPTS_ON_A_CHANGING_FILE = 3
 _READS_AT_ONCE = 8
 _LEAST_RESULT_BYTES = 2000
 _LOOKING = ("read", "search")
+_STAGED = ToolResult(
+    "staged, not applied yet: another edit of this reply failed. Send only that one again, and this one joins it",
+    "failed",
+)
+_SKIPPED = ToolResult("not run: an edit before it in this reply failed", "failed")
 
 
 class CallRunner:
@@ -52,6 +57,8 @@ class CallRunner:
         self._asking = asyncio.Lock()
         self._waiting: list[Job] = []
         """The calls of the model's latest reply."""
+        self.staged: list[Job] = []
+        """Good edits from a reply in which another failed. They join the next edits of the turn."""
 
     def read(self, call: ToolCall) -> Job:
         return Job.read(call, self._tools)
@@ -63,7 +70,7 @@ class CallRunner:
     async def run(self, calls: Sequence[ToolCall], frontend: Frontend, on_result: OnResult) -> None:
         """Each call gets exactly one result, even if this is cancelled."""
         jobs = [self.read(call) for call in calls]
-        self._waiting = self._waiting if frontend.own else jobs
+        self._waiting, has_failed = self._waiting if frontend.own else jobs, False
 
         async def work_off(queue: Iterator[Job]) -> None:
             for job in queue:
@@ -73,8 +80,11 @@ class CallRunner:
             for manner, grouped in groupby(jobs, _manner):
                 group = list(grouped)
                 queue = iter(group)
+                for job in group if has_failed and manner != "side by side" else ():
+                    job.result = job.result or _SKIPPED
                 if manner == "as one":
                     await self._run_unit(group, frontend, on_result)
+                    has_failed = any(job.result and job.result.status == "failed" for job in group)
                 elif manner == "side by side" and len(group) > 1:
                     async with asyncio.TaskGroup() as workers:
                         for _ in group[:_READS_AT_ONCE]:
@@ -94,7 +104,7 @@ class CallRunner:
         lines = []
         for _, change, verdict in self.checks.take_late():
             lines += [late_heading(change.title), *verdict_lines(verdict, applied=True)]
-        return lines
+        return lines + self._context.background.take_endings()
 
     async def _run_unit(self, jobs: list[Job], frontend: Frontend, on_result: OnResult) -> None:
         """A unit is one call, or consecutive edits, which stand or fall together."""
@@ -106,6 +116,8 @@ class CallRunner:
                 job.result = job.result or await self._clear(job, frontend)
             if not any(job.result for job in jobs):
                 await self._carry_out(jobs, frontend)
+            elif len(jobs) > 1 and all(not it.result or it.result.text.startswith("error:") for it in jobs):
+                await self._prepare(self._with_staged(jobs, frontend))
         except Exception as error:  # an odd answer of a server must cost one call, not the conversation
             is_expected = isinstance(error, MmError | OSError)
             reason = error if is_expected else f"mm could not carry this out ({log.fault(error)})"
@@ -118,6 +130,8 @@ class CallRunner:
         for job in jobs:
             result = job.result or not_applied
             additions = await self._hook_lines(job, frontend)
+            if self.staged and job.kind == "execute" and not frontend.own:
+                additions.append(f"[this ran without the {len(self.staged)} staged edit(s)]")
             if job is jobs[-1]:  # it carries the unit's verdict, which must not be told as late before its call ends
                 result = self._with_own_verdict(job, result)
                 additions += [] if frontend.own else self.late_verdicts()
@@ -128,12 +142,14 @@ class CallRunner:
         """The refusal, if the call may not even be prepared."""
         assert job.tool
         permissions = self._permissions
-        if not (frontend.own and job.name == "bash") and (ruling := permissions.on_tool(job.name)) != RUN:
-            return denial(ruling.reason)
-        if not frontend.own and self._hooks.has("PreToolUse"):
-            outcome = await self._hooks.run("PreToolUse", frontend.emit, **job.for_hooks)
-            if outcome.objection:
-                return denial(f"a hook blocked this: {outcome.objection}")
+        for call in job.as_calls:
+            ruling = permissions.on_tool(str(call["tool_name"]))
+            if ruling != RUN and not (frontend.own and job.name == "bash"):
+                return denial(ruling.reason)
+            if not frontend.own and (
+                objection := (await self._hooks.run("PreToolUse", frontend.emit, **call)).objection
+            ):
+                return denial(f"a hook blocked this: {objection}")
         for path in job.tool.reads(job.arguments):
             ruling = permissions.on_read(path)
             if frontend.own and ruling.outcome == "ask":
@@ -149,7 +165,7 @@ class CallRunner:
         return None
 
     async def _carry_out(self, jobs: list[Job], frontend: Frontend) -> None:
-        last, stale = jobs[-1], 0
+        jobs, last, stale = self._with_staged(jobs, frontend), jobs[-1], 0
         while plans := await self._prepare(jobs):
             proposals = [plan for plan in plans if isinstance(plan, Proposal)]
             outcome = await self._act(last, plans[0], frontend) if isinstance(plans[0], Action) else _joined(proposals)
@@ -172,21 +188,36 @@ class CallRunner:
                     note_applied(last.result)
                 return
 
+    def _with_staged(self, jobs: list[Job], frontend: Frontend) -> list[Job]:
+        if frontend.own or not (jobs[0].tool and jobs[0].tool.joins_edits):
+            return jobs
+        staged, self.staged = self.staged, []
+        return [
+            Job(it.call, it.tool, it.arguments) for it in staged if all(it.arguments != new.arguments for new in jobs)
+        ] + jobs
+
     async def _prepare(self, jobs: list[Job]) -> list[Action | Proposal]:
-        """Each edit is prepared on the text that the ones before it leave. Empty if one fails."""
+        """Each edit is prepared on the text that the ones before it leave. If one fails, the others are staged."""
         plans: list[Action | Proposal] = []
-        named = [*job.tool.names(job.arguments) for job in jobs if job.tool]
+        named = [*job.tool.names(job.arguments) for job in jobs if job.tool and not job.result]
         snapshot = await self._context.workspace.files.snapshot(named)
-        for job in jobs:
+        for job in (job for job in jobs if not job.result):
             assert job.tool
             try:
                 plans.append(plan := await job.tool.prepare(job.arguments, snapshot))
             except ToolError as error:
                 job.result = failure(error)
-                return []
+                if not job.started:  # a staged one, whose own result has been given
+                    jobs[-1].result = failure(f"a staged edit no longer fits, so send it and this one again: {error}")
+                continue
             if isinstance(plan, Proposal):
                 snapshot = snapshot.with_change(plan.change)
-        return plans
+        if len(plans) == len(jobs):
+            return plans
+        for job in (job for job in jobs if not job.result):
+            job.result = _STAGED
+            self.staged.append(job)
+        return []
 
     async def _act(self, job: Job, action: Action, frontend: Frontend) -> ToolResult | Proposal:
         async def show(text: str) -> None:
@@ -197,10 +228,20 @@ class CallRunner:
             behind = self._waiting[self._waiting.index(job) + 1 :] if job in self._waiting else []
             following = list(takewhile(lambda other: other.name == "bash" and other.arguments, behind))
             return await self._executor.execute(job, action, frontend, show, following)
-        await frontend.emit(CallRunning(job.call.id))
-        if action.kind not in _LOOKING:
-            job.running_since = time.monotonic()
-        return await action.run(show)
+        outcome: ToolResult | Proposal | Action = action
+        allowed_hosts = {""}
+        while isinstance(outcome, Action):
+            if outcome.host not in allowed_hosts:
+                question = replace(job.question, title=unmistakable(outcome.detail), host=outcome.host)
+                ruling = self._permissions.on_contact(job.name, outcome.host)
+                if not (decision := await consent(self._permissions, frontend, ruling, question)).allow:
+                    return denial(decision.reason)
+                allowed_hosts.add(outcome.host)
+            await frontend.emit(CallRunning(job.call.id))
+            if outcome.kind not in _LOOKING:
+                job.running_since = time.monotonic()
+            outcome = await outcome.run(show)
+        return outcome
 
     async def _hook_lines(self, job: Job, frontend: Frontend) -> list[str]:
         """What hooks have to say about the result."""
@@ -208,8 +249,13 @@ class CallRunner:
             return []
         if not job.result or job.result.status == "denied" or job.arguments is None:
             return []
-        outcome = await self._hooks.run("PostToolUse", frontend.emit, **job.for_hooks, tool_response=job.result.text)
-        return [f"a hook says: {outcome.objection}"] if outcome.objection else []
+        if job.result in (_STAGED, _SKIPPED):
+            return []
+        lines = []
+        for call in job.as_calls:
+            outcome = await self._hooks.run("PostToolUse", frontend.emit, **call, tool_response=job.result.text)
+            lines += [f"a hook says: {words}" for words in (outcome.objection, outcome.context) if words]
+        return lines
 
     def _with_own_verdict(self, job: Job, result: ToolResult) -> ToolResult:
         """A slow check may have ended after all, while the files were written or a hook ran."""

@@ -71,9 +71,15 @@ class Compactor(Struct):
         return worthwhile
 
     @property
+    def _window(self) -> int:
+        """A context of unknown size holds at least the largest request that the server has accepted."""
+        accepted = (record.usage.input for record in self.history.records if isinstance(record, Reply))
+        return self.model.context_window or max(ASSUMED_WINDOW, *accepted, 0)
+
+    @property
     def _room(self) -> int:
         """Tokens for the conversation."""
-        return max((self.model.context_window or ASSUMED_WINDOW) - self.overhead, _LEAST_ROOM)
+        return max(self._window - self.overhead, _LEAST_ROOM)
 
     async def _shrink(self, emit: Emit, room: int) -> bool:
         """A quarter of the room is for the latest messages, and a quarter for what replaces the others."""
@@ -87,10 +93,10 @@ class Compactor(Struct):
 
     async def _replace(self, cut: int, room: int, focus: str) -> None:
         messages, limit = self.history.whole_messages(), room // 8 * BYTES_PER_TOKEN
-        budget = (self.model.context_window or ASSUMED_WINDOW) // 2 * BYTES_PER_TOKEN
+        budget = self._window // 2 * BYTES_PER_TOKEN
         while True:
             try:
-                notes = await _summarise(self.model, messages[:cut], budget, focus)
+                notes, cost = await _summarise(self.model, messages[:cut], budget, focus)
                 break
             except ContextOverflow:  # the context is smaller than was thought
                 if (budget := budget // 3) < _LEAST_ROOM:
@@ -100,10 +106,12 @@ class Compactor(Struct):
         calls = (*message.calls for message in messages[:cut] if isinstance(message, Reply))
         if skills := sorted({call.arguments for call in calls if call.name == "read_skill"}):
             parts.append(f"[Load these skills again if you still need them: {shorten(' '.join(skills), 200)}]")
+        if (plan := self.history.plan) and plan.steps:
+            parts.append(f"[Your plan]\n{_clipped(plan.text, limit)}")
         prompt = next((record for record in reversed(self.history.records) if isinstance(record, UserMessage)), None)
         if prompt and not any(message is prompt for message in messages[cut:]):
             parts.append(f"[The user's latest request]\n{_clipped(prompt.text, limit)}")
-        self.history.add(Summary("\n\n".join(parts), len(messages) - cut))
+        self.history.add(Summary("\n\n".join(parts), len(messages) - cut, cost))
 
 
 def _cut(messages: Sequence[Message], room: int) -> int:
@@ -123,7 +131,7 @@ def _clipped(text: str, limit: int) -> str:
     return text if len(content) <= limit else content[:limit].decode(errors="ignore") + "…"
 
 
-async def _summarise(model: Model, messages: Sequence[Message], budget: int, focus: str) -> str:
+async def _summarise(model: Model, messages: Sequence[Message], budget: int, focus: str) -> tuple[str, float]:
     """In rounds, each of which fits the context and builds on the notes of the one before."""
     allowance = max(200, min(budget // 2, budget * _MAX_ROUNDS // (2 * len(messages))))
     chunks, used = [""], 0
@@ -134,15 +142,16 @@ async def _summarise(model: Model, messages: Sequence[Message], budget: int, foc
             chunks.append("")
             used = size
         chunks[-1] += line
-    notes = ""
+    notes, cost = "", 0.0
     for chunk in chunks if len(chunks) <= _MAX_ROUNDS else [chunks[0], *chunks[1 - _MAX_ROUNDS :]]:
         earlier = f"Notes so far:\n{notes}\n\n" if notes else ""
         prompt = f"{earlier}Conversation:\n{chunk}\nWrite the notes now. {focus}".strip()
-        notes = _clipped(await _write_notes(model, prompt, budget // 4) or f"{notes}\n{chunk}", budget // 4)
-    return notes
+        reply = await _write_notes(model, prompt, budget // 4)
+        notes, cost = _clipped(reply.text.strip() or f"{notes}\n{chunk}", budget // 4), cost + reply.cost
+    return notes, cost
 
 
-async def _write_notes(model: Model, prompt: str, limit: int) -> str:
+async def _write_notes(model: Model, prompt: str, limit: int) -> Reply:
     """Stops listening at the limit, since a small model may go on until its context is full."""
     notes = ""
 
@@ -152,8 +161,8 @@ async def _write_notes(model: Model, prompt: str, limit: int) -> str:
             raise _Enough
 
     with suppress(_Enough):
-        notes = (await model.reply(Request(_INSTRUCTION, [UserMessage(prompt)], ()), handle)).text
-    return notes.strip()
+        return await model.reply(Request(_INSTRUCTION, [UserMessage(prompt)], ()), handle)
+    return Reply(notes)
 
 
 def _as_text(message: Message) -> str:

@@ -142,7 +142,9 @@ class Executor:
         recorder, title = self._workspace.recorder, command_title(job.title)
         before = await asyncio.to_thread(recorder.look)
         try:
-            return await action.run(progress)
+            outcome = await action.run(progress)
+            assert not isinstance(outcome, Action)
+            return outcome
         finally:
             await _in_any_case(lambda: self._keep(job, recorder.since(before, title, self._context.denied)))
 

@@ -9,7 +9,7 @@ from mm_tui.agent.records import OwnCall, Record, Reverted, Rewound, Summary
 from mm_tui.agent.store import Store
 from mm_tui.values.changes import ChangeSet
 from mm_tui.values.messages import Message, Reply, ToolMessage, UserMessage
-from mm_tui.values.results import Ran, ToolResult
+from mm_tui.values.results import Plan, Ran, ToolResult
 
 INTERRUPTED = ToolResult("interrupted: mm ended during this call, which may or may not have run", "cancelled")
 
@@ -37,6 +37,8 @@ class History:
         """What the model has yet to hear of."""
         self.storage_problem = ""
         self.turn = 0
+        self.cost = 0.0
+        """In US dollars, with the replies that were rewound."""
         self._open_calls: dict[str, ToolMessage | None] = {}
         """The calls of the last reply, with the results that have come."""
         self._has_substance = False
@@ -65,6 +67,11 @@ class History:
     @property
     def unanswered_calls(self) -> list[str]:
         return [call_id for call_id, result in self._open_calls.items() if not result]
+
+    @property
+    def plan(self) -> Plan | None:
+        results = (record.result.data for record in reversed(self.records) if isinstance(record, ToolMessage))
+        return next((data for data in results if isinstance(data, Plan)), None)
 
     def whole_messages(self) -> list[Message]:
         """The messages for a request, in which every call must have a result."""
@@ -119,6 +126,7 @@ class History:
             self._open_calls = {}
 
     def _account(self, record: Record) -> None:
+        self.cost += record.cost if isinstance(record, Reply | Summary) else 0
         self._has_substance |= not isinstance(record, UserMessage | Rewound)
         if isinstance(record, UserMessage) or (isinstance(record, OwnCall) and record.note):
             self.turn += 1

@@ -18,6 +18,7 @@ from mm_tui.values.words import encodable, shorten, without_keys
 MAX_SAID_CHARACTERS = 10_000
 _KEPT_BYTES = 1_000_000  # a decision in JSON can only be read whole
 _BLOCKS = 2
+_NOT_STARTED = (126, 127)  # the shell could not run the program
 _GUARDS = ("UserPromptSubmit", "PreToolUse")
 _NOTHING_TO_BLOCK = ("SessionStart", "SessionEnd")
 
@@ -27,6 +28,8 @@ class Outcome(Struct, frozen=True):
     """The reasons of the hooks that blocked."""
     output: str = ""
     """What the hooks that passed wrote to stdout."""
+    context: str = ""
+    """What they gave as `additionalContext`."""
 
 
 class Hooks:
@@ -34,6 +37,8 @@ class Hooks:
         self, hooks: Mapping[HookEvent, Sequence[Hook]], context: Context, basics: Callable[[], dict[str, object]]
     ) -> None:
         self._hooks, self._context, self._basics = hooks, context, basics
+        self.stop_reason = ""
+        """Set by a hook that wants the turn to end."""
 
     def has(self, event: HookEvent) -> bool:
         return bool(self._hooks.get(event))
@@ -46,7 +51,7 @@ class Hooks:
             outcomes.append(await self._outcome(hook, event, emit, details))
             if outcomes[-1].objection and event in _GUARDS:
                 break
-        return Outcome(_joined(it.objection for it in outcomes), _joined(it.output for it in outcomes))
+        return Outcome(*(_joined(getattr(it, name) for it in outcomes) for name in Outcome.__struct_fields__))
 
     async def _outcome(self, hook: Hook, event: HookEvent, emit: Emit, details: dict[str, object]) -> Outcome:
         code, stderr, unexplained = None, "", f"the hook {hook.command} gave no reason"
@@ -56,20 +61,24 @@ class Hooks:
         except (OSError, ValueError) as error:
             problem = f"could not be started ({error})"
         if code == 0:
-            return _decision(stdout, unexplained)
+            return self._decision(stdout, event, unexplained)
         if code == _BLOCKS and event not in _NOTHING_TO_BLOCK:
             return Outcome(stderr or unexplained)
         said = f": {shorten(stderr, 300)}" if stderr else ""
         await emit(Notice(f"the {event} hook {hook.command} {problem}{said}", "warning"))
         # A guard that has not spoken has not agreed.
-        return Outcome(f"the hook {hook.command} {problem}" if code is None and event == "PreToolUse" else "")
+        is_silent_guard = event == "PreToolUse" and code in (None, *_NOT_STARTED)
+        return Outcome(f"the hook {hook.command} {problem}" if is_silent_guard else "")
 
     async def _run(self, hook: Hook, message: dict[str, object]) -> tuple[int | None, str, str]:
         """The exit code, which is None after a time-out; stdout; and stderr."""
         processes, root = self._context.workspace.processes, self._context.workspace.project.root
         stdout, stderr = bytearray(), bytearray()
         with _keeping_head(stdout) as out, _keeping_head(stderr) as err:
-            words, env = ["/bin/sh", "-c", hook.command], {"MM_PROJECT_DIR": str(root)}
+            words, env = (
+                ["/bin/sh", "-c", hook.command],
+                dict.fromkeys(("MM_PROJECT_DIR", "CLAUDE_PROJECT_DIR"), str(root)),
+            )
             process = await processes.start(words, root, env, stdin=PIPE, stdout=out.writing, stderr=err.writing)
             assert process.stdin
             process.stdin.write(self._clean(json.dumps(message, ensure_ascii=False)).encode() + b"\n")
@@ -87,21 +96,23 @@ class Hooks:
     def _clean(self, text: str) -> str:
         return encodable(without_keys(text, self._context.keys)).strip()
 
-
-def _decision(stdout: str, unexplained: str) -> Outcome:
-    """Hooks that were written for other agents block with exit status 0, and say so in JSON."""
-    try:
-        said = json.loads(stdout)
-    except ValueError, RecursionError:
-        said = None
-    match said:
-        case {"hookSpecificOutput": {"permissionDecision": "deny" | "ask", **more}}:
-            return Outcome(str(more.get("permissionDecisionReason") or unexplained))
-        case {"decision": "block", **more}:
-            return Outcome(str(more.get("reason") or unexplained))
-        case {"hookSpecificOutput": {"additionalContext": str(context)}}:
-            return Outcome(output=context)
-    return Outcome(output=stdout)
+    def _decision(self, stdout: str, event: HookEvent, unexplained: str) -> Outcome:
+        """Hooks that were written for other agents block with exit status 0, and say so in JSON."""
+        try:
+            said = json.loads(stdout)
+        except ValueError, RecursionError:
+            said = None
+        match said:
+            case {"continue": False, **more}:
+                self.stop_reason = shorten(str(more.get("stopReason") or unexplained), 1000)
+                return Outcome(self.stop_reason if event in _GUARDS else "")
+            case {"hookSpecificOutput": {"permissionDecision": "deny" | "ask", **more}}:
+                return Outcome(str(more.get("permissionDecisionReason") or unexplained))
+            case {"decision": "block", **more}:
+                return Outcome(str(more.get("reason") or unexplained))
+            case {"hookSpecificOutput": {"additionalContext": str(context)}}:
+                return Outcome(output=context, context=context)
+        return Outcome(output=stdout)
 
 
 def _joined(texts: Iterable[str]) -> str:

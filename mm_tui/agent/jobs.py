@@ -9,7 +9,7 @@ from msgspec import Struct, structs, to_builtins
 from mm_tui.agent.permissions import Decision, Question
 from mm_tui.tools.base import Tool
 from mm_tui.tools.bash import command_result
-from mm_tui.tools.parsing import find_tool, read_arguments
+from mm_tui.tools.parsing import find_tool, patch_in, read_arguments
 from mm_tui.tools.reports import effect_lines
 from mm_tui.values.errors import ToolError
 from mm_tui.values.events import CallStarted
@@ -45,6 +45,9 @@ class Job(Struct):
         try:
             job.tool, implied = find_tool(call, tools)
             job.take(read_arguments(call, job.tool, implied))
+            if job.name == "bash" and "apply_patch" in tools and (patch := patch_in(job.arguments.command)):
+                job.tool = tools["apply_patch"]
+                job.take(job.tool.arguments(patch))
         except ToolError as error:
             job.title, job.result = encodable(shorten(call.arguments, 200)), failure(error)
         return job
@@ -72,6 +75,15 @@ class Job(Struct):
     @property
     def for_hooks(self) -> dict[str, object]:
         return {"tool_name": self.name, "tool_input": to_builtins(self.arguments), "tool_use_id": self.call.id}
+
+    @property
+    def as_calls(self) -> list[dict[str, object]]:
+        """As hooks are told of it, and of each call that it amounts to."""
+        others = self.tool.equivalents(self.arguments) if self.tool else []
+        return [
+            self.for_hooks,
+            *(self.for_hooks | {"tool_name": name, "tool_input": fields} for name, fields in others),
+        ]
 
     @property
     def cancellation(self) -> ToolResult:

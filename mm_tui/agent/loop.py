@@ -14,11 +14,13 @@ from mm_tui.agent.hooks import Hooks
 from mm_tui.agent.jobs import NOT_RUN
 from mm_tui.agent.records import OwnCall, Rewound
 from mm_tui.agent.repetition import RepeatedCalls, RepeatedWords
+from mm_tui.config.schema import Effort
 from mm_tui.providers.base import Model, Request
 from mm_tui.values.errors import ContextOverflow, MmError
 from mm_tui.values.events import Event, Notice, Prompted, Recap, ReplyEnded, TextDelta, ThoughtDelta, TurnEnded
 from mm_tui.values.messages import Reply, StopReason, ToolCall, ToolMessage, ToolSpec, UserMessage
 from mm_tui.values.results import Ran, ToolResult
+from mm_tui.values.words import count
 
 
 class _Rambling(Exception):
@@ -39,11 +41,14 @@ class Turn(Struct, kw_only=True):
     """What the user says during the turn. It enters at the next step."""
     max_requests: int
     reviews_draft: bool
+    effort: Effort | None
+    is_greedy: bool
 
     _said: list[str] = field(default_factory=list)
     _streamed: list[str] = field(default_factory=list)
     _words: RepeatedWords = field(default_factory=RepeatedWords)
     _results: list[tuple[ToolCall, ToolResult]] = field(default_factory=list)
+    _is_retrying: bool = False
     _tokens: int = 0
     _start: int = 0
 
@@ -58,6 +63,11 @@ class Turn(Struct, kw_only=True):
         except MmError:
             self._break_off(keep_words=True)
             raise
+        finally:
+            self.hooks.stop_reason = ""
+            if staged := self.runner.staged:
+                self.runner.staged = []
+                self.history.notes.append(f"[The {len(staged)} staged edit(s) were dropped, not applied]")
 
     def _break_off(self, *, keep_words: bool) -> bool:
         """Whether the turn left the history, as it does if nothing came of it."""
@@ -83,6 +93,9 @@ class Turn(Struct, kw_only=True):
                 done = len(self._results)
                 self.runner.fit_results_to(self.model.context_window)  # some servers tell it only after a reply
                 await self.runner.run(reply.calls, self.frontend, self._record)
+                if self.hooks.stop_reason:
+                    await self._warn(f"a hook ended the turn: {self.hooks.stop_reason}")
+                    return "end_turn"
                 if repeated.is_stuck_after(self._results[done:]):
                     await self._warn("stopped: the model keeps making the same call")
                     return "max_turn_requests"
@@ -94,6 +107,8 @@ class Turn(Struct, kw_only=True):
                 elif wish := await self._review_draft():
                     await self._enter(UserMessage(f"[The draft is not applied yet] {wish}"))
                 else:
+                    if staged := len(self.runner.staged):
+                        await self._warn(f"{count(staged, 'edit')} not applied, since another of the same reply failed")
                     return reply.stop_reason
         await self._warn(f"stopped after {self.max_requests} requests (maxTurns); say so to go on")
         return "max_turn_requests"
@@ -131,15 +146,19 @@ class Turn(Struct, kw_only=True):
         await self.compactor.make_room(self.frontend.emit)
         while True:
             try:
-                return await self.model.reply(
-                    Request(self.system, self.history.whole_messages(), await self.tools()), self._on_message
-                )
+                messages, tools = self.history.whole_messages(), await self.tools()
+                request = Request(self.system, messages, tools, self.effort, self.is_greedy, self.history.id)
+                return await self.model.reply(request, self._on_message)
             except ContextOverflow:
                 if not await self.compactor.after_overflow(self.frontend.emit):
                     raise
 
     async def _on_message(self, event: Event) -> None:
-        if isinstance(event, TextDelta):
+        if isinstance(event, Notice):  # text that follows is that of another try
+            self._is_retrying = True
+        elif isinstance(event, TextDelta):
+            if self._is_retrying:
+                self._streamed, self._words, self._is_retrying = [], RepeatedWords(), False
             self._streamed.append(event.text)
         await self.frontend.emit(event)
         if isinstance(event, TextDelta | ThoughtDelta) and self._words.is_stuck_after(event.text):

@@ -5,6 +5,7 @@ from collections.abc import Awaitable, Callable, Iterable
 from typing import Literal
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from mm_tui.agent.rules import RuleSet
 from mm_tui.config.folders import cache_folder, config_folder, state_folder
@@ -36,6 +37,8 @@ class Question(Struct, frozen=True):
     caution: str = ""
     """Why this always asks. No answer to such a question is remembered."""
     command: str = ""
+    host: str = ""
+    """The server that the call would contact. An answer for the tool holds for this host alone."""
     change: ChangeSet | None = None
     judge: Callable[[ChangeSet], Awaitable[Verdict]] | None = None
     """Gives the verdict on `change`, or on a part of it."""
@@ -112,6 +115,7 @@ class Permissions:
         self._guarded_files = {folded(project.path_of(file)) for file in settings.guarded_files}
         own_folders = config_folder(), state_folder(), cache_folder()
         self._own_folders = tuple(folded(f"{project.path_of(folder)}/") for folder in own_folders)
+        self.is_planning = False
         self.skill_folders: tuple[str, ...] = ()
         self.sets_up_a_server: Callable[[str], bool] = lambda path: False
         self._answers: dict[tuple[Scope, str], bool] = caller._answers if caller else {}
@@ -128,7 +132,13 @@ class Permissions:
             if decision.allow:
                 write_grant(self._project.root, "allowed-commands", "\n".join([*self._saved_commands(), *new, ""]))
             return
-        subjects = {"tool": [question.tool], "edits": [""], "command": commands}
+        if question.host and not decision.allow:
+            question = replace(question, host="")
+        subjects = {
+            "tool": [f"//{question.host}" if question.host else question.tool],
+            "edits": [""],
+            "command": commands,
+        }
         for subject in subjects.get(decision.scope) or [question.prefix]:
             self._answers[decision.scope, subject] = decision.allow
 
@@ -211,7 +221,17 @@ class Permissions:
             return RUN
         return RUN if command and self._was_allowed(command) else ASK
 
+    def on_contact(self, tool: str, host: str) -> Ruling:
+        ruling = (
+            RUN
+            if self.mode == "allow" or self._answers.get(("tool", f"//{host}")) or self._allow.on_tool(tool)
+            else ASK
+        )
+        return strictest([ruling, self._caller.on_contact(tool, host)]) if self._caller else ruling
+
     def _refusal(self, tool: str) -> Ruling | None:
+        if self.is_planning:
+            return Ruling("refuse", "this turn only plans, so it can read but not change or run anything")
         if self.mode == "readonly":
             return Ruling("refuse", "permissions are readonly")
         if self._answers.get(("tool", tool)) is False:

@@ -34,6 +34,7 @@ class Summary(_Record, frozen=True, tag="summary"):
 
     text: str
     kept: int
+    cost: float = 0.0
 
 
 class Rewound(_Record, frozen=True, tag="rewound"):

@@ -18,7 +18,9 @@ from mm_tui.workspace.text import BOM, LINE_END, read_bytes
 
 MAX_DESCRIPTION = 1024
 _FRONT_MATTER = re.compile(r"\s*---[ \t]*\n(.*?)\n---[ \t]*(?:\n|\Z)", re.DOTALL)
-_FIELD = re.compile(r"^(name|description)[ \t]*:[ \t]*(.*(?:\n(?:[ \t]+.*)?$)*)", re.MULTILINE | re.IGNORECASE)
+_FIELD = re.compile(
+    r"^(name|description|disable-model-invocation)[ \t]*:[ \t]*(.*(?:\n(?:[ \t]+.*)?$)*)", re.MULTILINE | re.IGNORECASE
+)
 
 
 def read_prose(file: Path, within: Path | None = None) -> str:
@@ -38,10 +40,10 @@ def find_skills(project: Path, skills_dir: Path | None, warnings: list[str]) -> 
     """Where two have one name, the later folder's wins."""
     if skills_dir and not skills_dir.is_dir():
         warnings.append(f"skillsDir {skills_dir} is not a folder")
-    users, projects = home_folder() / ".agents/skills", project / ".agents/skills"
+    users, projects = ([base / ".claude/skills", base / ".agents/skills"] for base in (home_folder(), project))
     skills = {}
-    for folder in dict.fromkeys(filter(None, (bundled("skills"), users, projects, skills_dir))):
-        within = project if folder.is_relative_to(project) and folder != users else None
+    for folder in dict.fromkeys(filter(None, (bundled("skills"), *users, *projects, skills_dir))):
+        within = project if folder.is_relative_to(project) and folder not in users else None
         for file in sorted(folder.glob("*/[Ss][Kk][Ii][Ll][Ll].[Mm][Dd]")):
             try:
                 skill = _read_skill(read_prose(file, within), file.parent)
@@ -58,7 +60,9 @@ def _read_skill(text: str, folder: Path) -> Skill:
     if not fields.get("description"):
         raise ToolError("add a description to its front matter")
     name = re.sub(r"[^\w-]+", "-", (fields.get("name") or folder.name).lower())
-    return Skill(name, shorten(fields["description"], MAX_DESCRIPTION), text[front.end() :].strip(), folder.resolve())
+    is_for_user_only = fields.get("disable-model-invocation", "").lower() in ("true", "yes")
+    description = shorten(fields["description"], MAX_DESCRIPTION)
+    return Skill(name, description, text[front.end() :].strip(), folder.resolve(), is_for_user_only)
 
 
 def _value(key: str, spelling: str) -> str:

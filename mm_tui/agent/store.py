@@ -3,6 +3,7 @@
 import fcntl
 import json
 import os
+import shutil
 import time
 from collections import deque
 from collections.abc import Iterator
@@ -14,7 +15,7 @@ import msgspec
 from msgspec import Struct
 
 from mm_tui.agent.records import FORMAT, Header, Lost, Record
-from mm_tui.config.folders import make_private, project_state_folder
+from mm_tui.config.folders import make_private, project_state_folder, state_folder
 from mm_tui.values.changes import FileChange
 from mm_tui.values.errors import LostContent, UsageError
 from mm_tui.values.messages import UserMessage
@@ -63,9 +64,31 @@ def find_conversation(project: Path, wanted: str) -> str:
     fitting = [name for name in names if wanted in name] if wanted else names[:1]
     if len(fitting) == 1:
         return fitting[0]
+    if wanted and not fitting and (moved := _take_over(project, wanted)):
+        return moved
     if not names:
         raise UsageError("there is no stored conversation for this folder")
     raise UsageError(f"{len(fitting) or 'no'} conversations here match {wanted}; mm --resume lists them")
+
+
+def _take_over(project: Path, wanted: str) -> str | None:
+    """Brings a conversation here, with the stored texts of its changes, if its folder has been renamed or moved."""
+    files = [file for file in state_folder().glob("projects/*/conversations/*.jsonl") if wanted in file.stem]
+    if len(files) != 1:
+        return None
+    file = files[0]
+    try:
+        with file.open("rb") as lines:
+            origin = msgspec.json.decode(next(lines, b""), type=Header).project
+    except ValueError:
+        return None
+    if os.path.isdir(origin) and project_state_folder(Path(origin)) == file.parent.parent:
+        raise UsageError(f"conversation {file.stem} belongs to {origin}; resume it there")
+    folder = make_private(_folder(project))
+    if (contents := file.parent.parent / "contents").is_dir():
+        shutil.copytree(contents, folder.parent / "contents", dirs_exist_ok=True)
+    file.rename(folder / file.name)
+    return file.stem
 
 
 class Store:

@@ -84,7 +84,9 @@ class Agent:
         # With provider: local, a second model of the same name would be a second server.
         self._borrowed_model = caller.model if caller and _have_same_model(caller.config, self.config) else None
         processes = self.workspace.processes
-        self.model: Model | None = self._borrowed_model or open_model(self.config, self.cwd, processes)
+        self.model: Model | None = self._borrowed_model or open_model(self.config, self.cwd, processes, self.secrets)
+        self.components.fit_to(self.model)
+        self._helpers: list[Agent] = []
         self.history = self._open(resume)
         self.drafts = self.components.runner.drafts
         if not caller:
@@ -217,6 +219,10 @@ class Agent:
             return parts.specs
 
         await current_tools(retry=True)
+        if self.config.profile == "auto" and not model.context_window:
+            await model.get_ready(emit)
+        parts.fit_to(model)
+        parts.hooks.stop_reason = ""
         if not self._has_begun:
             self._has_begun = True
             self.history.notes.append((await parts.hooks.run("SessionStart", emit)).output)
@@ -234,7 +240,9 @@ class Agent:
             frontend=Frontend(emit, self.ask, self.reviews, joins_commands=self.joins_commands),
             steering=self.steering,
             max_requests=self.config.max_turns,
-            reviews_draft=self.mode == "draft" and not self.depth,
+            reviews_draft=self.mode == "draft" and not self.depth and not self.permissions.is_planning,
+            effort=self.config.effort,
+            is_greedy=parts.context.profile == "small",
         )
         return await turn.run(structs.replace(message, context=outcome.output))
 
@@ -292,7 +300,7 @@ class Agent:
 
     async def use_model(self, chosen: choice.Choice, *, remember: bool = True) -> Model:
         config = chosen.laid_over(self.config)
-        model = open_model(config, self.cwd, self.workspace.processes)
+        model = open_model(config, self.cwd, self.workspace.processes, self.secrets)
         assert model
         earlier, self.model, self.config = self.model, model, config
         if earlier:
@@ -339,6 +347,7 @@ class Agent:
             self.history = history
             await self.drafts.close_view()
             self._open_draft()
+            await self.components.context.background.close()
             self.steering.clear()
             self.permissions.forget()
             self.components.context.seen.clear()
@@ -387,20 +396,28 @@ class Agent:
     async def _delegate(self, name: str, task: str, progress: Progress) -> ToolResult:
         """The other agent's calls are shown and asked about as this one's are; only its last words go back."""
         settings = structs.replace(self.settings, config=structs.replace(self.config, permissions=self.mode))
-        emit, pool = self._turn_emit, self.servers
+        emit = self._turn_emit
         async with Agent(with_file(settings, self.config.agents[name].config), caller=self) as other:
             other.ask, other.reviews, other.joins_commands = self.ask, self.reviews, self.joins_commands
             for warning in other.warnings:
                 if warning not in self.warnings:
                     await emit(Notice(warning, "warning"))
             relay = Relay(self.history, progress, emit)
-            # Its deny rules hold for the shared servers too.
-            pool.may_read, pool.is_denied = other.permissions.may_read, other.permissions.is_denied
+            self._helpers.append(other)
+            self._share_rules()
             try:
                 ending = await other.complete("", pasted=task, on_event=relay.handle)  # only the user attaches files
             finally:
-                pool.may_read, pool.is_denied = self.permissions.may_read, self.permissions.is_denied
+                self._helpers.remove(other)
+                self._share_rules()
+                self.history.cost += other.history.cost
         return relay.result(name, ending)
+
+    def _share_rules(self) -> None:
+        """The deny rules of the agents at work hold for the shared servers too."""
+        rules = [agent.permissions for agent in self._helpers or [self]]
+        self.servers.may_read = lambda path: all(each.may_read(path) for each in rules)
+        self.servers.is_denied = lambda path: any(each.is_denied(path) for each in rules)
 
 
 def _cancel_until_done(task: asyncio.Task[Any]) -> None:
@@ -410,7 +427,17 @@ def _cancel_until_done(task: asyncio.Task[Any]) -> None:
 
 
 def _have_same_model(one: Config, other: Config) -> bool:
-    keys = ("provider", "model", "base_url", "api_key_env", "context_window", "sampling", "trace")
+    keys = (
+        "provider",
+        "model",
+        "base_url",
+        "api_key_env",
+        "api_key_command",
+        "headers",
+        "context_window",
+        "sampling",
+        "trace",
+    )
     return all(getattr(one, key) == getattr(other, key) for key in keys)
 
 

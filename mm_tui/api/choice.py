@@ -32,7 +32,10 @@ class Choice(msgspec.Struct, frozen=True, rename="camel", omit_defaults=True):
             model=self.model,
             base_url=self.base_url,
             api_key_env="" if self.base_url else None,
+            api_key_command="",
+            headers={},
             context_window=config.context_window if is_unchosen else None,
+            sampling=config.sampling if is_unchosen or self.provider == config.provider else {},
         )
 
     def remember(self) -> None:

@@ -8,12 +8,15 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any, Protocol, get_args
 
+from msgspec.structs import replace
+
+from mm_tui.agent.prompt import PLAN_BEGINS, WRITE_INSTRUCTIONS
 from mm_tui.agent.store import stored_conversations
-from mm_tui.api import choice, drafts, revisions, wording
+from mm_tui.api import choice, drafts, revisions, usage, wording
 from mm_tui.api.agent import Agent
 from mm_tui.api.refactorings import fields_of_line
 from mm_tui.api.replay import as_markdown
-from mm_tui.config.schema import Config, Mode, ProviderName
+from mm_tui.config.schema import Config, Effort, Mode, ProviderName
 from mm_tui.tools.read_skill import Skill
 from mm_tui.values.changes import ChangeSet
 from mm_tui.values.errors import MmError
@@ -284,6 +287,41 @@ async def _permissions(agent: Agent, host: CommandHost, argument: str) -> None:
             await host.emit(Notice(f"permissions: {mode} — {wording.MODES[mode]}"))
 
 
+async def _plan(agent: Agent, host: CommandHost, argument: str) -> object:
+    agent.history.notes.append(PLAN_BEGINS)
+    agent.permissions.is_planning = True
+    try:
+        ending = await agent.complete(argument, on_event=host.emit)
+    finally:
+        agent.permissions.is_planning = False
+        agent.history.notes[:] = [note for note in agent.history.notes if note != PLAN_BEGINS]
+        agent.history.notes.append("[Planning is over.]")
+    interview = agent.components.context.interview
+    if ending.stop_reason != "end_turn" or not interview:
+        return ending
+    yes, no = "Carry it out", "Not now"
+    if (answer := await interview("Carry out this plan?", (yes, no))) in (None, "", no):
+        return ending
+    if answer == yes:
+        return await agent.complete("Carry out the plan.", on_event=host.emit)
+    return await _plan(agent, host, answer or "")
+
+
+async def _effort(agent: Agent, host: CommandHost, argument: str) -> None:
+    options = [Option(it, it, "now" if it == agent.config.effort else "") for it in get_args(Effort)]
+    if chosen := await _pick(host, "How much should the model reason?", options, argument.split()):
+        agent.config = replace(agent.config, effort=chosen)
+        await host.emit(Notice(f"effort: {chosen}"))
+
+
+async def _report(words: Callable[[Agent], str], agent: Agent, host: CommandHost, argument: str) -> None:
+    await host.emit(Notice(words(agent)))
+
+
+async def _init(agent: Agent, host: CommandHost, argument: str) -> object:
+    return await agent.complete(WRITE_INSTRUCTIONS, on_event=host.emit)
+
+
 async def _export(agent: Agent, host: CommandHost, argument: str) -> None:
     path = agent.workspace.project.path_of(argument or f"mm-{agent.history.id}.md")
     try:
@@ -314,15 +352,22 @@ BUILT_IN = (
         "rewrite", "PATTERN [REPLACEMENT] [PATH]", "Search and replace by structure", partial(_refactor, "rewrite")
     ),
     Command("changes", "", "Show all that this conversation changed", _changes),
+    Command("diff", "", "The same as /changes", _changes),
     Command("apply", "", "Review the draft, and apply it", _apply, True),
     Command("discard", "", "Drop the draft", _discard, True),
     Command("undo", "[turn]", "Undo the last change, or the whole turn", _undo, True),
     Command("redo", "[turn]", "Make an undone change again", partial(_undo, redo=True), True),
     Command("rewind", "[NUMBER] [both|conversation|files]", "Go back to an earlier prompt", _rewind, True),
     Command("new", "", "Begin a new conversation", _new),
+    Command("clear", "", "The same as /new", _new),
     Command("compact", "[FOCUS]", "Replace the conversation by a summary", _compact, True),
     Command("resume", "[ID]", "Go on with a stored conversation", _resume, True),
     Command("model", "[PROVIDER] [NAME]", "Switch the model", choose_model, True),
+    Command("plan", "TASK", "Plan a task without changing anything, then choose to carry it out", _plan, True),
+    Command("effort", "[off|low|medium|high]", "Choose how much the model reasons", _effort),
+    Command("cost", "", "Show what this conversation has cost", partial(_report, usage.cost_report)),
+    Command("context", "", "Show what fills the model's context", partial(_report, usage.context_report)),
+    Command("init", "", "Have the model write an AGENTS.md for this project", _init, True),
     Command("permissions", "[MODE]", "Choose what runs without asking", _permissions),
     Command("export", "[PATH]", "Save the conversation as Markdown", _export),
     Command("theme", "[NAME]", "Choose the colours"),

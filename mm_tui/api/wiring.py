@@ -9,26 +9,33 @@ from typing import Any
 from mm_tui.agent.calls import CallRunner
 from mm_tui.agent.compaction import BYTES_PER_TOKEN
 from mm_tui.agent.hooks import Hooks
+from mm_tui.agent.instructions import instructions
 from mm_tui.agent.permissions import Permissions
-from mm_tui.agent.prompt import system_prompt
+from mm_tui.agent.prompt import profile_for, surroundings, system_prompt
 from mm_tui.agent.skills import find_skills
 from mm_tui.config.folders import cache_folder, project_state_folder, state_folder
 from mm_tui.config.loading import Settings
 from mm_tui.config.schema import Config
 from mm_tui.lsp.client.pool import Pool
+from mm_tui.providers.base import Model
 from mm_tui.providers.models import key_variables
 from mm_tui.system import log
 from mm_tui.system.processes import ProcessManager
 from mm_tui.system.sandbox.sandbox import Sandbox
+from mm_tui.tools.apply_patch import ApplyPatch
+from mm_tui.tools.ask_user import AskUser
 from mm_tui.tools.base import Context, Tool
 from mm_tui.tools.bash import Bash
 from mm_tui.tools.edit_file import EditFile
+from mm_tui.tools.fetch import Fetch
+from mm_tui.tools.job import JobTool
 from mm_tui.tools.lsp.tool import Lsp
 from mm_tui.tools.other_agent import Delegate, OtherAgent
 from mm_tui.tools.read_file import ReadFile
 from mm_tui.tools.read_skill import ReadSkill
 from mm_tui.tools.refactor.tool import Refactor
 from mm_tui.tools.search import Search
+from mm_tui.tools.todo import Todo
 from mm_tui.tools.write_file import WriteFile
 from mm_tui.values.messages import ToolSpec
 from mm_tui.values.words import nearest, without_keys
@@ -50,6 +57,7 @@ class Components:
         functions: Iterable[Callable[..., object]] = (),
     ) -> None:
         config = self._config = settings.config
+        self._settings = settings
         self._owns_workspace = not caller
         self._mcp_servers: McpServers | None = None
         self.warnings = list(settings.warnings)
@@ -68,11 +76,11 @@ class Components:
 
         self.tools: dict[str, Tool[Any]] = {}
         self.specs: list[ToolSpec] = []
+        self._skills_for_model = {name: skill for name, skill in self.skills.items() if not skill.is_for_user_only}
         self.add_tools(self._own_tools(delegate, functions))
         self._warn_of_misspelt_guards()
-        self.system = system_prompt(
-            config.system, settings.project, self.skills.values(), "lsp" in self.tools, self.warnings
-        )
+        self.instructions = instructions(settings.project, self.warnings)
+        self.system, self._surroundings = "", ("", "")
         # The other events are those of the user's conversation.
         hooks = {event: listed for event, listed in config.hooks.items() if not caller or event.endswith("ToolUse")}
         self.hooks = Hooks(hooks, self.context, hook_basics)
@@ -95,15 +103,44 @@ class Components:
     def _own_tools(self, delegate: Delegate | None, functions: Iterable[Callable[..., object]]) -> Iterable[Tool[Any]]:
         context = self.context
         yield Bash(context)
-        if self.skills:
-            yield ReadSkill(context, self.skills)
+        if self._skills_for_model:
+            yield ReadSkill(context, self._skills_for_model)
         yield from (tool(context) for tool in (ReadFile, WriteFile, EditFile, Search))
         if self.pool.entries:
             yield from (Lsp(context), Refactor(context))
+        yield from (tool(context) for tool in (ApplyPatch, JobTool, Todo, AskUser, Fetch))
         if self._config.agents and delegate:
-            yield OtherAgent(context, {name: it.description for name, it in self._config.agents.items()}, delegate)
+            descriptions = {name: it.description for name, it in self._config.agents.items()}
+            yield OtherAgent(context, descriptions, delegate, self._only_reads)
         for function in functions:
             yield FunctionTool(context, function)
+
+    def _only_reads(self, name: str) -> bool:
+        file = self._config.agents[name].config
+        own_mode = self._settings.contents[file].get("permissions") if file else None
+        return self.permissions.is_planning or "readonly" in (own_mode, self.permissions.mode)
+
+    def fit_to(self, model: Model | None) -> None:
+        """Chooses the prompt and the tools. They stay the same from turn to turn, so that the server's cache holds."""
+        context, mode = self.context, self.permissions.mode
+        context.profile, context.model_name = profile_for(self._config, model), model.name if model else ""
+        if self.pool.entries and "lsp" not in self.tools:  # a server has been installed meanwhile
+            self.tools |= {tool.name: tool for tool in (Lsp(context), Refactor(context))}
+        if context.profile == "full" and self._surroundings[0] != mode:
+            self._surroundings = mode, surroundings(self._settings.project, mode)
+        self.system = system_prompt(
+            self._config.system,
+            context.profile,
+            self._skills_for_model.values(),
+            self._surroundings[1] if context.profile == "full" and not self._config.system else "",
+            *(self._mcp_servers.instructions() if self._mcp_servers else ()),
+            self.instructions,
+            has_lsp="lsp" in self.tools,
+        )
+        self._declare()
+
+    def _declare(self) -> None:
+        self.specs = [tool.spec() for tool in self.tools.values() if tool.is_declared]
 
     def _warn_of_misspelt_guards(self) -> None:
         matchers = [hook.matcher for hooks in self._config.hooks.values() for hook in hooks]
@@ -114,7 +151,7 @@ class Components:
     def add_tools(self, tools: Iterable[Tool[Any]]) -> None:
         if new := {tool.name: tool for tool in tools}:
             self.tools |= new
-            self.specs = [tool.spec() for tool in self.tools.values()]
+            self._declare()
 
     @property
     def overhead(self) -> int:
@@ -133,11 +170,12 @@ class Components:
         if self._mcp_servers:
             self.add_tools(await self._mcp_servers.arrivals(warnings, retry=retry))
             if [name for name in self._mcp_servers.withdrawn() if self.tools.pop(name, None)]:
-                self.specs = [tool.spec() for tool in self.tools.values()]
+                self._declare()
         return [without_keys(warning, self.secrets) for warning in warnings]
 
     async def close(self) -> None:
         try:
+            await self.context.background.close()
             await self.runner.checks.close()
             if self._mcp_servers:
                 await self._mcp_servers.close()

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from mm_tui.config.folders import config_folder
 from mm_tui.values.events import CallStarted, Recap
-from mm_tui.values.results import Actions, Changed, Excerpt, Outline, Places, Problems, Ran, ToolResult
+from mm_tui.values.results import Actions, Changed, Excerpt, Outline, Places, Plan, Problems, Ran, ToolResult
 from mm_tui.values.version import VERSION
 from mm_tui.values.words import count, printable, shorten
 lazy from mm_tui.api.agent import Agent
@@ -39,12 +39,14 @@ def warning_lines(agent: Agent) -> list[str]:
 
 def banner(agent: Agent) -> str:
     model, files = agent.model, agent.settings.files
+    if not agent.is_busy:
+        agent.components.fit_to(model)
     fields = {
         "config": _name_of(files[-1]) if files else "none",
         "provider": model.provider if model else "none",
         "model": (model.name or "unknown") if model else "none",
         "ctx": (model and model.context_window) or "unknown",
-        "tools": ", ".join(agent.tools),
+        "tools": ", ".join(spec.name for spec in agent.components.specs),
         "skills": len(agent.components.skills),
     }
     if agent.config.trace.enabled:
@@ -67,6 +69,10 @@ def how_to_resume(conversation_id: str, command_line: Iterable[str]) -> str:
         elif argument not in ("-c", "--continue") and not argument.startswith("--resume="):
             kept.append(argument)
     return f"To go on: {shlex.join(['mm', *kept, '--resume', conversation_id])}"
+
+
+def dollars(cost: float) -> str:
+    return f"${cost:,.2f}" if cost >= 0.01 else f"${cost:.4f}"
 
 
 def icon(tool: str) -> str:
@@ -96,6 +102,8 @@ def recap_line(recap: Recap) -> str:
 def outcome(result: ToolResult) -> str:
     """What happened, in a few words."""
     data = result.data
+    if isinstance(data, Ran) and data.job_state:
+        return data.job_state
     if isinstance(data, Ran) and result.status != "cancelled":
         ending = (
             "timed out"
@@ -120,6 +128,8 @@ def outcome(result: ToolResult) -> str:
             words = count(len(data.actions), "action")
         case Excerpt():
             words = count(data.lines, "line")
+        case Plan(steps=steps):
+            words = f"{sum(step.status == 'completed' for step in steps)} of {len(steps)} done"
         case Changed():
             words = "applied" if data.applied else "in the draft" if data.drafted else "preview"
         case _:

@@ -45,6 +45,7 @@ def _read(file: Path, project: Path, warnings: list[str]) -> Data:
 
 def commands(data: Data) -> Iterator[str]:
     """All that the file would run."""
+    yield from filter(None, [data.get("apiKeyCommand")])
     for hooks in data.get("hooks", {}).values():
         yield from (hook["command"] for hook in hooks)
     for server in (*data.get("lsp", {}).get("servers", ()), *data.get("mcpServers", {}).values()):

@@ -98,10 +98,21 @@ def with_file(settings: Settings, file: Path | None) -> Settings:
 def _laid_over(below: Data, above: Data) -> Data:
     below = dict(below)
     if "provider" in above and _provider(below) not in (None, above["provider"]):
-        for key in ("baseUrl", "apiKeyEnv", "model", "contextWindow"):  # these described the other provider
+        for key in (
+            "baseUrl",
+            "apiKeyEnv",
+            "apiKeyCommand",
+            "headers",
+            "model",
+            "contextWindow",
+            "sampling",
+        ):  # these described the other provider
             below.pop(key, None)
     if "baseUrl" in above and above["baseUrl"] != below.get("baseUrl"):
         below["apiKeyEnv"] = ""  # a key goes only to an address that was named together with it
+        below |= {"apiKeyCommand": "", "headers": {}}
+    if above.get("apiKeyEnv"):
+        below.pop("apiKeyCommand", None)
     for name, server in above.get("mcpServers", {}).items():
         earlier = below.get("mcpServers", {}).get(name)
         if earlier and "url" in server and server["url"] != earlier.get("url"):  # its headers hold keys too

@@ -77,7 +77,7 @@ def of_format(name: str, text: str, folder: Path) -> str:
 def check_address(url: str) -> None:
     with suppress(ValueError):
         address = urlsplit(url)
-        is_plain = url.isprintable() and not re.search("[ ?#]", url)
+        is_plain = url.isprintable() and not re.search("[ ?#]", re.sub(r"\?api-version=[\w.-]+$", "", url))
         if is_plain and address.scheme in ("http", "https") and address.hostname and address.port != 0:
             return
     raise ValueError("not a plain http:// or https:// address; write it like http://127.0.0.1:8080/v1")

@@ -20,8 +20,13 @@ ProviderName = Literal[
     "openrouter",
     "deepseek",
     "mistral",
+    "azure",
+    "groq",
+    "xai",
     "openai-compatible",
 ]
+Effort = Literal["off", "low", "medium", "high"]
+Profile = Literal["small", "full"]
 HookEvent = Literal["SessionStart", "UserPromptSubmit", "PreToolUse", "PostToolUse", "Stop", "SessionEnd"]
 Seconds = Annotated[float, Meta(gt=0)]
 Count = Annotated[int, Meta(gt=0)]
@@ -113,7 +118,11 @@ class Config(_Section, frozen=True):
     base_url: Address = ""
     api_key_env: Variable | None = None
     """None leaves it to the provider's usual variable; empty means that no key is sent."""
+    api_key_command: Script = ""
+    headers: dict[str, str] = field(default_factory=dict)
     context_window: Count | None = None
+    profile: Literal["auto", "small", "full"] = "auto"
+    effort: Effort | None = None
     sampling: dict[str, Any] = field(default_factory=dict)
     max_turns: Count = 100
     system: str = ""

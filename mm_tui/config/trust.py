@@ -62,6 +62,9 @@ def _consequences(data: Data) -> Iterator[str]:
         yield f"sends your code to {destination}"
     if variable := data.get("apiKeyEnv"):
         yield f"sends the key in {variable} to the model server"
+    for value in data.get("headers", {}).values():
+        if "${" in value:
+            yield f"sends {value} to the model server"
     yield from (f"shows {name} to commands" for name in data.get("passEnv", ()))
     sandbox = data.get("sandbox", {})
     if sandbox.get("enabled") is False:

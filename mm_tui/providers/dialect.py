@@ -8,6 +8,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
+from mm_tui.config.schema import Effort
 from mm_tui.providers.base import Request
 from mm_tui.providers.failures import Failure
 from mm_tui.providers.presets import Preset
@@ -35,6 +36,11 @@ _LESSONS = [
         ("sees_images", False),
         "this model cannot see images, so they are left out",
     ),
+    (
+        r"with id .rs_\w+. not found|Items are not persisted|without its required following item",
+        ("sends_item_ids", False),
+        "the server looks up reasoning by its id and does not find it, so the ids are left out",
+    ),
 ]
 _STALE_REASONING = r"signature|bound to a different conversation|encrypted.content|blocks .{0,80}cannot be modified"
 
@@ -46,16 +52,33 @@ class Dialect:
         self._model, self._sampling = model, sampling
         extras = dict(preset.extras)
         for family, more in preset.extras_by_family.items():
-            extras |= more if model.startswith(family) else {}
+            extras |= more if model.removeprefix("~").startswith(family) else {}
         self.preset = replace(preset, extras=extras)
         self._refused: list[Json | Image] = []
+        self._refused_fields: set[str] = set()
+        self._tuning: Json = {}
+
+    def tune_for(self, request: Request) -> None:
+        tuning: Json = {"temperature": 0} if request.is_greedy else {}
+        if effort := request.effort or self.preset.usual_effort:
+            tuning |= _effort_fields(self.preset, effort)
+        if request.conversation and self.preset.protocol == "responses":
+            tuning["prompt_cache_key"] = request.conversation
+        if tuning != self._tuning:
+            self._tuning = tuning
+            self.change()
+
+    @property
+    def _optional_fields(self) -> Json:
+        fields = self.preset.extras | self._tuning
+        return {name: value for name, value in fields.items() if name not in self._refused_fields}
 
     @cached_property
     def encoder(self) -> Encoder:
         return self.encoder_with()
 
     def encoder_with(self, **traits: Any) -> Encoder:
-        fields = {"model": self._model} | self.preset.extras | self._sampling | {"stream": True}
+        fields = {"model": self._model} | self._optional_fields | self._sampling | {"stream": True}
         return Encoder(self.wire, replace(self.preset, **traits), fields, self.origin, self._refused)
 
     def change(self, **traits: Any) -> None:
@@ -76,9 +99,10 @@ class Dialect:
             return None
         if re.search(_STALE_REASONING, failure.body, re.IGNORECASE) and self._leave_out(self._own_states(request)):
             return "the server no longer accepts the model's earlier reasoning, so it is left out"
-        for name in self.preset.extras:
+        for name in self._optional_fields:
             if name not in self._sampling and re.search(rf"\b{name}\b", failure.body):
-                self.change(extras={key: value for key, value in self.preset.extras.items() if key != name})
+                self._refused_fields.add(name)
+                self.change()
                 return f"the server refuses the optional field {name}, so it is left out"
         return None
 
@@ -93,6 +117,15 @@ class Dialect:
             self._refused += fresh
             self.change()
         return bool(fresh)
+
+
+def _effort_fields(preset: Preset, effort: Effort) -> Json:
+    if preset.protocol == "anthropic":
+        return {"thinking": {"type": "disabled"}} if effort == "off" else {"output_config": {"effort": effort}}
+    level = "none" if effort == "off" else effort
+    if preset.protocol == "responses" or preset.maker == "openrouter":
+        return {"reasoning": preset.extras.get("reasoning", {}) | {"effort": level}}
+    return {"reasoning_effort": level}
 
 
 def _earlier_images(request: Request) -> list[Image]:

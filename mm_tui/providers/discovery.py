@@ -40,7 +40,7 @@ async def discover(addresses: Mapping[ProviderName, str] = USUAL_ADDRESSES) -> l
     hosted = [
         Offer(provider, preset.model, preset.base_url, hosted=True)
         for provider, preset in PRESETS.items()
-        if preset.hosted and os.environ.get(preset.key_variable, "").strip()
+        if preset.hosted and preset.model and os.environ.get(preset.key_variable, "").strip()
     ]
     # Ollama lists the models that it relays to its own cloud among the local ones.
     return sorted((*offers for offers in local), key=lambda offer: offer.hosted) + hosted

@@ -12,6 +12,7 @@ from mm_tui.values.errors import ContextOverflow, ModelError
 from mm_tui.values.words import printable, shorten
 
 BACK_OFF = (0.5, 1.0, 2.0, 4.0)
+_HOSTED_BACK_OFF = (*BACK_OFF, 8.0, 16.0, 30.0, 30.0)
 _NOBODY_LISTENS = (0.2, 0.5)
 _WHILE_LOADING = (*BACK_OFF, *[10.0] * 12)
 _LONGEST_WAIT = 120
@@ -20,8 +21,10 @@ _OVERFLOW = (
     r"exceed_context_size|exceeds the available context size|context size has been exceeded"  # llama.cpp
     r"|(longer|greater) than the context length|exceeds the context length"  # Ollama, LM Studio
     r"|context_length_exceeded|exceeds the context window|maximum context length|context length is only"
-    r"|prompt is too long|request_too_large|exceed context limit"  # Anthropic
+    r"|prompt is too long|request_too_large|exceed context limit|model_context_window_exceeded"  # Anthropic
     r"|input token count.{0,20} exceeds the maximum"  # Gemini
+    r"|maximum prompt length is|reduce the length of the messages"  # xAI, Groq
+    r"|exceeded model token limit|prompt too long"  # Kimi, z.ai
 )
 _BILLING = r"insufficient_quota|insufficient balance|credit balance is too low|billing_error"
 _BAD_KEY = r"authentication_error|API key not valid|pass a valid API key"  # Gemini answers 400
@@ -41,6 +44,9 @@ class Failure(ModelError):
 
 def unreachable(endpoint: Endpoint, reason: str) -> Failure:
     cause = f"cannot reach {endpoint} ({excerpt(endpoint, reason)})"
+    if "CERTIFICATE_VERIFY_FAILED" in reason:
+        remedy = "its certificate is not trusted; add its authority to the system's trust store, or set SSL_CERT_FILE"
+        return Failure(cause, remedy)
     if endpoint.preset.hosted and not endpoint.is_loopback:
         return Failure(cause, "check the network, and HTTPS_PROXY if you need a proxy", BACK_OFF[:3])
     return Failure(cause, endpoint.preset.how_to_start, _NOBODY_LISTENS)
@@ -94,7 +100,7 @@ def refused(endpoint: Endpoint, status: int, body: str, headers: Mapping[str, st
     elif is_lasting:
         remedy = "the same request would fail again, so change the prompt or the model"
     elif status in (200, 408, 409, 429) or status >= 500:
-        waits = _WHILE_LOADING if "Loading model" in body else BACK_OFF
+        waits = _WHILE_LOADING if "Loading model" in body else _HOSTED_BACK_OFF if endpoint.preset.hosted else BACK_OFF
         remedy = "try again later"
         if (asked := _asked_wait(headers, body)) is not None:
             waits, remedy = (asked,) * len(waits), f"try again in {asked:.0f} s" if asked >= 1 else remedy
@@ -122,5 +128,7 @@ def _asked_wait(headers: Mapping[str, str], body: str) -> float | None:
         return max(0.0, float(headers["retry-after"]))
     with suppress(KeyError, ValueError, OverflowError):
         return max(0.0, parsedate_to_datetime(headers["retry-after"]).timestamp() - time.time())
+    if told := re.search(r"(?i)(?:try again|retry) (?:in|after) (?:(\d+)m(?=\d))?(\d+(?:\.\d+)?) ?(ms|s)", body):
+        return 60 * int(told[1] or 0) + float(told[2]) / (1000 if told[3] == "ms" else 1)
     gemini_delay = re.search(r'"retryDelay":\s*"(\d+(?:\.\d+)?)s"', body)
     return float(gemini_delay[1]) if gemini_delay else None

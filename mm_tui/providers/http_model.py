@@ -2,13 +2,14 @@
 
 import asyncio
 import os
+from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from functools import cached_property
 
 from msgspec.structs import replace
 
 from mm_tui.config.schema import Config
-from mm_tui.providers import failures
+from mm_tui.providers import catalogue, failures
 from mm_tui.providers.base import Request
 from mm_tui.providers.dialect import NO_TOOLS, Dialect
 from mm_tui.providers.endpoint import Endpoint
@@ -28,15 +29,23 @@ _EMPTY_REPLY_TOKENS = 4
 
 
 class HttpModel:
-    def __init__(self, endpoint: Endpoint, config: Config, tracer: Tracer | None) -> None:
+    def __init__(
+        self,
+        endpoint: Endpoint,
+        config: Config,
+        tracer: Tracer | None,
+        get_key: Callable[[], Awaitable[str]] | None = None,
+    ) -> None:
         self.provider: str = endpoint.provider
         self.name = encodable(config.model) or endpoint.preset.model
         self.context_window = config.context_window
         self._endpoint, self._preset, self._config = endpoint, endpoint.preset, config
-        self._tracer = tracer
+        self._tracer, self._get_key = tracer, get_key
+        self.parameters: int | None = None
         self._watch = TruncationWatch() if self._preset.truncates_silently else None
         self._facts = Facts()
-        self._inspected = bool(self.name and self.context_window)
+        # Anthropic's page also says how long a reply may be.
+        self._inspected = bool(self.name and self.context_window) and self._preset.probe != "anthropic"
         self._inspecting = asyncio.Lock()
         self._has_replied = False
         self._call_ids: set[str] = set()
@@ -59,6 +68,10 @@ class HttpModel:
         except ModelError as error:
             return [str(error)]
 
+    async def get_ready(self, emit: Emit) -> None:
+        with suppress(ModelError):
+            await _warn(await self._inspect(), emit)
+
     async def reply(self, request: Request, emit: Emit) -> Reply:
         reply = await self._persist(request, emit)
         if self._preset.swallows_calls and _is_swallowed(reply) and request.tools:
@@ -80,14 +93,16 @@ class HttpModel:
         )
 
     async def _persist(self, request: Request, emit: Emit, *, tools_in_prompt: bool = False) -> Reply:
-        tries = 0
+        tries, has_renewed_key = 0, False
         while True:
             builder = ReplyBuilder(request.tools, tags_in_text=self._preset.tags_in_text)
             try:
                 return await self._attempt(request, builder, emit, tools_in_prompt)
             except failures.Failure as failure:
-                if builder.text:  # a second reply would be shown after the first half of this one
-                    raise
+                if failure.status == 401 and self._get_key and not has_renewed_key:  # it may have expired
+                    has_renewed_key = True
+                    await self._renew_key()
+                    continue
                 if self.name and (lesson := self._dialect.learn_from(failure, request)):
                     await emit(Notice(lesson))
                     continue
@@ -98,8 +113,10 @@ class HttpModel:
                 tries += 1
 
     async def _attempt(self, request: Request, builder: ReplyBuilder, emit: Emit, tools_in_prompt: bool) -> Reply:
+        await self._ensure_key()
         if not self._inspected:
             await self._inspect_unasked(emit)
+        self._dialect.tune_for(request)
         if self._watch and self._watch.cannot_fit(request, self.context_window):
             raise self._truncation("would drop")
         encoder = self._dialect.encoder_with(native_tools=False) if tools_in_prompt else self._dialect.encoder
@@ -111,7 +128,19 @@ class HttpModel:
         watch = None if tools_in_prompt else self._watch
         if watch and watch.was_truncated(request, len(body), reply.usage.input, self.context_window):
             raise self._truncation("dropped")
-        return reply
+        if not (maker := self._preset.maker):
+            return reply
+        cost = await asyncio.to_thread(catalogue.cost, maker, self.name, reply.usage, builder.cache_written)
+        return replace(reply, cost=cost)
+
+    async def _ensure_key(self) -> None:
+        if self._get_key and not self._endpoint.own_key:
+            await self._renew_key()
+
+    async def _renew_key(self) -> None:
+        assert self._get_key
+        self._endpoint = replace(self._endpoint, own_key=await self._get_key())
+        await self.close()
 
     async def _exchange(self, body: bytes, builder: ReplyBuilder, emit: Emit) -> Reply:
         wire, tracer = self._dialect.wire, self._tracer
@@ -143,12 +172,15 @@ class HttpModel:
         async with self._inspecting:
             if self._inspected:
                 return []
+            await self._ensure_key()
             prober = Prober(self._transport, self._endpoint)
             if not self.name:
                 if not (names := await prober.model_names()):
                     raise ModelError(f"{self._endpoint} lists no model — load one, or set model in the agent file")
                 self.name = names[0]
             warnings = self._adopt(await prober.facts(self.name))
+            if not self.context_window and (maker := self._preset.maker):
+                self.context_window = await asyncio.to_thread(catalogue.context_window, maker, self.name)
             self._inspected = True
             return warnings
 
@@ -168,7 +200,9 @@ class HttpModel:
                 await _warn(self._adopt(await Prober(self._transport, self._endpoint).facts(self.name)), emit)
 
     def _adopt(self, facts: Facts) -> list[str]:
-        self._facts, warnings = facts, []
+        self._facts, self.parameters, warnings = facts, facts.parameters, []
+        if facts.longest_reply:
+            self._dialect.change(extras=self._dialect.preset.extras | {"max_tokens": facts.longest_reply})
         if not facts.takes_tools and self._dialect.preset.native_tools:
             self._dialect.change(native_tools=False)
             warnings.append(NO_TOOLS)

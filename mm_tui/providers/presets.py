@@ -4,7 +4,7 @@ from typing import Any, Literal
 
 from msgspec import Struct, field
 
-from mm_tui.config.schema import ProviderName
+from mm_tui.config.schema import Effort, ProviderName
 
 Probe = Literal["list", "llamacpp", "ollama", "lmstudio", "dmr", "anthropic", "gemini", "nowhere"]
 
@@ -17,7 +17,11 @@ class Preset(Struct, frozen=True, kw_only=True):
     probe: Probe = "list"
     """Where it tells a model's context size."""
     hosted: bool = False
+    maker: str = ""
+    """Its name in the catalogue of prices and context sizes."""
     key_variable: str = ""
+    key_header: str = ""
+    """The header that holds the bare key, if that is no bearer token."""
     address_variable: str = ""
     """Its maker's SDKs take the address from this, so a key in the environment may be meant for a gateway."""
     address_suffix: str = ""
@@ -32,6 +36,9 @@ class Preset(Struct, frozen=True, kw_only=True):
     """Fields that improve a request. One that the server refuses by name is left out from then on."""
     extras_by_family: dict[str, dict[str, Any]] = field(default_factory=dict)
     """More of them, for models whose name starts with the key."""
+    usual_effort: Effort | None = None
+    """For a provider whose models may not reason at all unless they are told to."""
+    sends_item_ids: bool = True
     call_ids: str = r"[\w-]{1,40}"
     """The ids that it accepts."""
     thought_field: Literal["", "reasoning_content", "reasoning"] = ""
@@ -104,6 +111,7 @@ PRESETS: frozendict[ProviderName, Preset] = frozendict(
             protocol="anthropic",
             probe="anthropic",
             hosted=True,
+            maker="anthropic",
             key_variable="ANTHROPIC_API_KEY",
             address_variable="ANTHROPIC_BASE_URL",
             address_suffix="/v1",
@@ -116,6 +124,8 @@ PRESETS: frozendict[ProviderName, Preset] = frozendict(
             protocol="responses",  # recent models refuse tools together with reasoning on chat completions
             probe="nowhere",
             hosted=True,
+            maker="openai",
+            usual_effort="medium",
             key_variable="OPENAI_API_KEY",
             address_variable="OPENAI_BASE_URL",
             model="gpt-6.2-sol",
@@ -126,6 +136,7 @@ PRESETS: frozendict[ProviderName, Preset] = frozendict(
             base_url="https://generativelanguage.googleapis.com/v1beta/openai",
             probe="gemini",
             hosted=True,
+            maker="google",
             key_variable="GEMINI_API_KEY",
             address_variable="GOOGLE_GEMINI_BASE_URL",
             address_suffix="/v1beta/openai",
@@ -136,6 +147,7 @@ PRESETS: frozendict[ProviderName, Preset] = frozendict(
         "openrouter": Preset(
             base_url="https://openrouter.ai/api/v1",
             hosted=True,
+            maker="openrouter",
             key_variable="OPENROUTER_API_KEY",
             model="anthropic/claude-sonnet-5",
             extras_by_family={"anthropic/": {"cache_control": {"type": "ephemeral"}}},
@@ -144,6 +156,7 @@ PRESETS: frozendict[ProviderName, Preset] = frozendict(
             base_url="https://api.deepseek.com",
             probe="nowhere",
             hosted=True,
+            maker="deepseek",
             key_variable="DEEPSEEK_API_KEY",
             model="deepseek-v4-pro",
             thought_field="reasoning_content",
@@ -152,11 +165,42 @@ PRESETS: frozendict[ProviderName, Preset] = frozendict(
         "mistral": Preset(
             base_url="https://api.mistral.ai/v1",
             hosted=True,
+            maker="mistral",
             key_variable="MISTRAL_API_KEY",
             model="mistral-medium-latest",
             extras={},  # it refuses fields that it does not know, and counts tokens unasked
             call_ids=r"[a-zA-Z0-9]{9}",
             roles_alternate=True,
+        ),
+        "azure": Preset(
+            protocol="responses",
+            probe="nowhere",
+            hosted=True,
+            maker="azure",
+            usual_effort="medium",
+            key_variable="AZURE_OPENAI_API_KEY",
+            key_header="api-key",
+            address_variable="AZURE_OPENAI_ENDPOINT",
+            address_suffix="/openai/v1",
+            how_to_find="set model to the name of a deployment, and check baseUrl in the agent file",
+            extras={"include": ["reasoning.encrypted_content"], "reasoning": {"summary": "auto"}},
+            tags_in_text=False,
+        ),
+        "groq": Preset(
+            base_url="https://api.groq.com/openai/v1",
+            hosted=True,
+            maker="groq",
+            key_variable="GROQ_API_KEY",
+            model="openai/gpt-oss-120b",
+        ),
+        "xai": Preset(
+            base_url="https://api.x.ai/v1",
+            probe="nowhere",
+            hosted=True,
+            maker="x-ai",
+            key_variable="XAI_API_KEY",
+            model="grok-4.7",
+            tags_in_text=False,
         ),
     }
 )

@@ -28,6 +28,8 @@ _SIZE_FIELDS = [
 class Facts(Struct, frozen=True):
     context_window: int | None = None
     takes_tools: bool = True
+    longest_reply: int | None = None
+    parameters: int | None = None
 
 
 class Prober:
@@ -66,7 +68,8 @@ class Prober:
                 configured = _size(dig(_named(_items(settings), "Model", model), "Config", "context-size"))
                 return Facts(configured or _listed(await self._entry(model)))
             case "anthropic":
-                return Facts(_size(dig(await self._page(f"{endpoint.url}/models/{quote(model)}"), "max_input_tokens")))
+                page = await self._page(f"{endpoint.url}/models/{quote(model)}")
+                return Facts(_size(dig(page, "max_input_tokens")), longest_reply=_size(dig(page, "max_tokens")))
             case "gemini":  # only its native API tells, and that takes the key in another header
                 url = f"{endpoint.url.removesuffix('/openai')}/models/{quote(model.removeprefix('models/'))}"
                 return Facts(_size(dig(await self._page(url, {"x-goog-api-key": endpoint.key()}), "inputTokenLimit")))
@@ -86,7 +89,11 @@ class Prober:
         loaded = _size(dig(_named(await self._loaded_by_ollama(), "name", model), "context_length"))
         parameter = re.search(r"^num_ctx +(\d{1,9})\b", str(dig(shown, "parameters")), re.MULTILINE)
         capabilities = _items(shown, "capabilities")
-        return Facts(loaded or _size(parameter and int(parameter[1])), not capabilities or "tools" in capabilities)
+        return Facts(
+            loaded or _size(parameter and int(parameter[1])),
+            takes_tools=not capabilities or "tools" in capabilities,
+            parameters=_size(dig(shown, "model_info", "general.parameter_count")),
+        )
 
     async def _loaded_by_ollama(self) -> list[Any]:
         return _items(await self._page(f"{self._endpoint.root}/api/ps"), "models")

@@ -3,11 +3,14 @@
 import asyncio
 import json
 import re
+import ssl
 import sys
 from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
 from contextlib import aclosing, asynccontextmanager, suppress
 from functools import lru_cache
 from typing import Any, BinaryIO
+
+lazy import truststore
 
 from mm_tui.providers import failures
 from mm_tui.providers.endpoint import Endpoint
@@ -51,16 +54,16 @@ class Transport:
         self._endpoint = endpoint
         silence = _HOSTED_SILENCE_SECONDS if endpoint.preset.hosted else _SILENCE_SECONDS
         self._silence, self._patience = (_HUB_SECONDS, _HUB_SECONDS) if is_hub else (silence, _QUESTION_SECONDS)
-        self._credentials = {"authorization": f"Bearer {key}"} if (key := endpoint.key()) else {}
+        self._credentials = endpoint.credentials()
         if endpoint.preset.protocol == "anthropic":
-            self._credentials["anthropic-version"] = _ANTHROPIC_VERSION
+            self._credentials.setdefault("anthropic-version", _ANTHROPIC_VERSION)
         try:
             self._client = httpx.AsyncClient(
                 follow_redirects=is_hub,
                 timeout=httpx.Timeout(None, connect=10, read=self._silence),
                 limits=httpx.Limits(keepalive_expiry=60),
                 # Loading the certificates takes 25 ms, and plain HTTP that follows no redirect never needs them.
-                verify=is_hub or endpoint.url.startswith("https:"),
+                verify=(is_hub or endpoint.url.startswith("https:")) and truststore.SSLContext(ssl.PROTOCOL_TLS_CLIENT),
                 trust_env=not endpoint.is_loopback,  # what stays on this machine must not go through a proxy
             )
         except (ImportError, OSError, ValueError, httpx.InvalidURL) as error:
@@ -130,6 +133,8 @@ class Transport:
     async def _open(
         self, method: str, url: str, content: bytes | None, headers: Mapping[str, str]
     ) -> AsyncIterator[httpx.Response]:
+        if self._endpoint.query:
+            url += ("&" if "?" in url else "?") + self._endpoint.query
         try:
             # `client.stream` would parse the address and merge defaults anew for each step.
             request = httpx.Request(method, _parsed_url(url), content=content, headers={**_HEADERS, **headers})

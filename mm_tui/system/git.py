@@ -2,6 +2,7 @@
 
 import os
 import subprocess
+from contextlib import suppress
 from pathlib import Path
 
 from mm_tui.system.programs import find_program
@@ -31,3 +32,14 @@ def git(folder: Path, *arguments: str, stdin: bytes = b"") -> bytes:
     if done.returncode:
         raise ToolError(f"git says: {done.stderr.decode(errors='replace').strip().partition(chr(10))[0]}")
     return done.stdout
+
+
+def branch_of(folder: Path) -> str:
+    git = next((above / ".git" for above in (folder, *folder.parents) if (above / ".git").exists()), None)
+    with suppress(OSError, ValueError):
+        if git and git.is_file():  # a worktree
+            git = git.parent / git.read_text().removeprefix("gitdir:").strip()
+        if git and (git / "HEAD").is_file():
+            head = (git / "HEAD").read_text().strip()
+            return head.removeprefix("ref: refs/heads/") if head.startswith("ref:") else head[:8]
+    return ""

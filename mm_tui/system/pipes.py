@@ -17,7 +17,7 @@ class OutputPipe:
     """
 
     def __init__(self, on_chunk: Callable[[bytes], object]) -> None:
-        self._on_chunk = on_chunk
+        self._on_chunk, self._is_open = on_chunk, True
         self._reading, self.writing = os.pipe()
         os.set_blocking(self._reading, False)
 
@@ -32,6 +32,17 @@ class OutputPipe:
                 break
         self._on_chunk = lambda chunk: None
 
+    def rest(self, seconds: float) -> None:
+        """Reads nothing for a while. The child waits once the pipe is full."""
+
+        def go_on() -> None:
+            if self._is_open:
+                loop.add_reader(self._reading, self._read)
+
+        loop = asyncio.get_running_loop()
+        loop.remove_reader(self._reading)
+        loop.call_later(seconds, go_on)
+
     def _read(self) -> bool:
         """Whether there may be more."""
         try:
@@ -43,4 +54,5 @@ class OutputPipe:
         else:
             asyncio.get_running_loop().remove_reader(self._reading)
             os.close(self._reading)
+            self._is_open = False
         return bool(chunk)

@@ -11,7 +11,7 @@ from mm_tui.tools.reports import listed, partial_lines, verdict_lines
 from mm_tui.values import events
 from mm_tui.values.changes import ChangeSet
 from mm_tui.values.errors import ToolError
-from mm_tui.values.results import Ran, ToolResult
+from mm_tui.values.results import Plan, Ran, ToolResult
 from mm_tui.values.words import count, printable, unmistakable, without_escapes
 from mm_tui.workspace.diff import size, unified
 
@@ -49,6 +49,8 @@ class Dialogue(Printer):
             case events.CallEnded(result=result):
                 if isinstance(result.data, Ran):
                     lines = result.text.split("\n")[: result.data.output_lines][-RESULT_LINES:]
+                elif isinstance(result.data, Plan):
+                    lines = result.text.split("\n")
                 else:
                     is_answer = (
                         self._tools.pop(event.call_id, "") == "lsp" and result.status == "done" and not result.change
@@ -88,6 +90,13 @@ class Dialogue(Printer):
             if not (shown := [option for option in options if answer in f"{option.label} {option.detail}".lower()]):
                 self.line(f"nothing matches {answer}")
                 shown = options
+
+    async def interview(self, question: str, options: Sequence[str]) -> str | None:
+        self.line("\n".join([question, *(f"{number}. {option}" for number, option in enumerate(options, 1))]))
+        answer = (
+            await self._keyboard.answer("A number, or your own words: " if options else "Your answer: ") or ""
+        ).strip()
+        return {str(number): option for number, option in enumerate(options, 1)}.get(answer, answer)
 
     async def ask(self, question: Question) -> Decision:
         diff = unified(question.change).split("\n") if question.change else []
@@ -164,5 +173,5 @@ def _lasting(question: Question) -> tuple[Scope, str]:
     return (
         ("command", "these commands" if question.further_commands else "this command")
         if question.command
-        else ("tool", question.tool)
+        else ("tool", question.host or question.tool)
     )

@@ -60,6 +60,7 @@ class LineMode(Dialogue):
         super().__init__(keyboard)
         self._agent = agent
         agent.ask, agent.joins_commands = self.ask, True
+        agent.components.context.interview = self.interview
         self._activity: asyncio.Task[Any] | None = None
         self._has_failed = self._is_warm = False
 

@@ -7,7 +7,9 @@ from typing import Any, ClassVar
 
 from msgspec import Struct, field, inspect
 
+from mm_tui.config.schema import Profile
 from mm_tui.lsp.client.pool import Pool
+from mm_tui.tools.background import BackgroundCommands
 from mm_tui.tools.seen import SeenFiles
 from mm_tui.values.changes import ChangeSet, Tests, Verdict
 from mm_tui.values.messages import ToolSpec
@@ -21,6 +23,8 @@ lazy from mm_tui.workspace.command_view import CommandView
 MAX_RESULT_BYTES = 50_000
 type Progress = Callable[[str], Awaitable[None]]
 """Takes the output of a running call."""
+type Interview = Callable[[str, Sequence[str]], Awaitable[str | None]]
+"""Puts a question with its options to the user. Gives an option, their own words, or None."""
 
 
 class Arguments(Struct, frozen=True, kw_only=True):
@@ -31,7 +35,7 @@ class Action(Struct, frozen=True):
     """A plan to read or to run something. It may lead on to a change, which needs its own permission."""
 
     kind: ToolKind
-    run: Callable[[Progress], Awaitable[ToolResult | Proposal]]
+    run: Callable[[Progress], Awaitable[ToolResult | Proposal | Action]]
     command: str = ""
     """The shell command, for the rules to judge."""
     detail: str = ""
@@ -40,6 +44,8 @@ class Action(Struct, frozen=True):
     """For a command that can run in a view."""
     outlasts_call: bool = False
     """It goes on in the background, and takes its view over."""
+    host: str = ""
+    """The server that it contacts, which needs permission."""
 
 
 class Proposal(Struct, frozen=True):
@@ -74,11 +80,18 @@ class Context(Struct, dict=True):
     free_to_read: set[str] = field(default_factory=set)
     """Files outside the project that the user or mm itself has named."""
     seen: SeenFiles = field(default_factory=SeenFiles)
-    keys: Sequence[str] = ()
+    keys: list[str] = field(default_factory=list)
     """The model keys, which no result may show."""
     result_bytes: int = MAX_RESULT_BYTES
     """Less for a model with a small context."""
     test_command: str = ""
+    profile: Profile = "small"
+    model_name: str = ""
+    interview: Interview | None = None
+
+    @cached_property
+    def background(self) -> BackgroundCommands:
+        return BackgroundCommands(self.workspace.processes)
 
     @cached_property
     def checker(self) -> Checker:
@@ -99,6 +112,9 @@ class Context(Struct, dict=True):
 class Tool[A](ABC):
     name: str
     description: str
+    full_description = ""
+    """In its place, under the full profile."""
+    needs_full_profile = False
     arguments: type[A]
     synonyms: ClassVar[Mapping[str, str]] = {}
     """Field names that models use, and the field that each can only mean."""
@@ -131,6 +147,18 @@ class Tool[A](ABC):
         """The files that it reads or replaces."""
         return self.reads(arguments)
 
+    def equivalents(self, arguments: A) -> list[tuple[str, dict[str, Any]]]:
+        """The calls of other tools that this one amounts to. Their deny rules and hooks hold for it too."""
+        return []
+
+    @property
+    def is_declared(self) -> bool:
+        """A tool that the model is not told of can still be called."""
+        return self.context.profile == "full" or not self.needs_full_profile
+
+    def hidden_fields(self) -> tuple[str, ...]:
+        return ()
+
     def short(self, path: str) -> str:
         """A path as the model spelt it, less the project's folder."""
         return path.removeprefix(f"{self.project.root}/")
@@ -141,14 +169,14 @@ class Tool[A](ABC):
 
     def parameters(self) -> dict[str, Any]:
         """As short as JSON Schema allows, since a local model reads it at some 40 tokens a second."""
-        info = inspect.type_info(self.arguments)
-        assert isinstance(info, inspect.StructType)
-        properties = {field.name: _schema(field.type) for field in info.fields}
-        required = [field.name for field in info.fields if field.required]
-        return {"type": "object", "properties": properties} | ({"required": required} if required else {})
+        schema = _schema(inspect.type_info(self.arguments))
+        for name in self.hidden_fields():
+            del schema["properties"][name]
+        return schema
 
     def spec(self) -> ToolSpec:
-        return ToolSpec(self.name, self.description, self.parameters())
+        description = self.full_description if self.context.profile == "full" else ""
+        return ToolSpec(self.name, description or self.description, self.parameters())
 
 
 def _schema(kind: inspect.Type) -> dict[str, Any]:
@@ -156,6 +184,12 @@ def _schema(kind: inspect.Type) -> dict[str, Any]:
         return _schema(next(t for t in kind.types if not isinstance(t, inspect.NoneType)))
     if isinstance(kind, inspect.LiteralType):
         return {"type": "string", "enum": list(kind.values)}
+    if isinstance(kind, inspect.StructType):
+        properties = {field.name: _schema(field.type) for field in kind.fields}
+        required = [field.name for field in kind.fields if field.required]
+        return {"type": "object", "properties": properties} | ({"required": required} if required else {})
+    if isinstance(kind, inspect.VarTupleType):
+        return {"type": "array", "items": _schema(kind.item_type)}
     if isinstance(kind, inspect.DictType):
         return {"type": "object", "additionalProperties": _schema(kind.value_type)}
     names = {

@@ -4,6 +4,7 @@ import re
 from itertools import islice
 lazy from difflib import get_close_matches
 
+from mm_tui.tools import loose_match
 from mm_tui.tools.base import Arguments, Proposal, Tool
 from mm_tui.tools.read_file import missing
 from mm_tui.values.changes import ChangeSet, Edit, FileChange, edited
@@ -12,7 +13,7 @@ from mm_tui.values.results import ToolKind
 from mm_tui.values.words import encodable, shorten
 from mm_tui.workspace.retyping import retyped
 from mm_tui.workspace.snapshot import Snapshot
-from mm_tui.workspace.text import Text, usual_ending
+from mm_tui.workspace.text import BOM, Text, usual_ending
 lazy from mm_tui.lsp.navigate.definitions import find_definition, replacement
 
 MAX_PLACES = 10_000
@@ -49,7 +50,7 @@ class EditFile(Tool[EditArguments]):
         if (before := snapshot.read(path)) is None:
             raise missing(snapshot, path)
         if arguments.old_text:
-            spans, new_text = _matches(path, before, arguments), arguments.new_text
+            spans, new_text = _matches(path, before, arguments)
         elif arguments.symbol:
             found = await find_definition(self.context.pool, snapshot, arguments.symbol, path, to_replace=True)
             span, new_text = replacement(found, arguments.new_text)
@@ -66,7 +67,8 @@ class EditFile(Tool[EditArguments]):
         return Proposal(ChangeSet(f"edit {path}", (FileChange(path, before, after),)), summary)
 
 
-def _matches(path: str, before: str, arguments: EditArguments) -> list[tuple[int, int]]:
+def _matches(path: str, before: str, arguments: EditArguments) -> tuple[list[tuple[int, int]], str]:
+    """The places to replace, and what to put there."""
     # The model sees neither carriage returns nor bytes that are not UTF-8.
     lines = re.split(r"\r?\n", encodable(arguments.old_text))
     pattern = re.compile(_ANY_LINE_END.join(map(re.escape, lines)))
@@ -78,7 +80,7 @@ def _matches(path: str, before: str, arguments: EditArguments) -> list[tuple[int
         spans.append(overlap.span())
     text = Text(seen)
     if not spans:
-        raise ToolError(f"old_text is not in {path}, so nothing was changed{_nearest(text, lines)}")
+        return _apart_from_whitespace(path, text, lines, arguments.new_text)
     if len(spans) > 1 and not arguments.replace_all:
         numbers = dict.fromkeys(text.position(start)[0] for start, _ in spans[:_PLACES_SHOWN])
         places = "".join(f"\n{path}:{number + 1}  {shorten(text.line(number).strip(), 200)}" for number in numbers)
@@ -86,7 +88,28 @@ def _matches(path: str, before: str, arguments: EditArguments) -> list[tuple[int
             f"old_text is in {path} {len(spans)} times, so nothing was changed; add the lines around it, "
             f"or set replace_all{places}"
         )
-    return spans
+    return spans, arguments.new_text
+
+
+def _apart_from_whitespace(path: str, text: Text, typed: list[str], new_text: str) -> tuple[list[tuple[int, int]], str]:
+    new = re.split(r"\r?\n", new_text)
+    if takes_line_end := len(typed) > 1 and not typed[-1].strip():
+        typed = typed[:-1]
+    lines = [text.line(number).removeprefix(BOM) for number in range(len(text.line_starts))]
+    if not (found := loose_match.places(lines, typed)):
+        raise ToolError(f"old_text is not in {path}, so nothing was changed{_nearest(text, typed)}")
+    first, end = found[0], found[0] + len(typed)
+    if len(found) > 1 or (fitted := loose_match.reindented(new, typed, lines[first:end])) is None:
+        where = ", ".join(str(number + 1) for number in found[:_PLACES_SHOWN])
+        raise ToolError(
+            f"old_text is not in {path}, so nothing was changed; it differs in whitespace (tabs or spaces) "
+            f"from the text at line {where}; copy that exactly"
+        )
+    start = text.line_starts[first] + (first == 0 and text.content.startswith(BOM))
+    stop = (text.line_starts[end - 1] if end > first + 1 else start) + len(lines[end - 1])
+    if takes_line_end and end < len(lines):
+        stop = text.line_starts[end]
+    return [(start, stop)], "\n".join(fitted)
 
 
 def _nearest(text: Text, wanted: list[str]) -> str:

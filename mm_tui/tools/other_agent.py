@@ -22,9 +22,12 @@ class OtherAgent(Tool[AgentArguments]):
     arguments = AgentArguments
     synonyms = {"agent": "name", "prompt": "task"}
 
-    def __init__(self, context: Context, descriptions: Mapping[str, str], delegate: Delegate) -> None:
+    def __init__(
+        self, context: Context, descriptions: Mapping[str, str], delegate: Delegate, only_reads: Callable[[str], bool]
+    ) -> None:
         super().__init__(context)
         self._names, self._delegate = list(descriptions), delegate
+        self._only_reads = only_reads
         agents = "; ".join(f"{name}: {description}" for name, description in descriptions.items())
         self.description = f"Give a task to another agent, which sees only the task. {agents}"
 
@@ -34,7 +37,8 @@ class OtherAgent(Tool[AgentArguments]):
         return parameters
 
     def kind(self, arguments: AgentArguments) -> ToolKind:
-        return "other"
+        """Calls that only read run side by side."""
+        return "read" if arguments.name in self._names and self._only_reads(arguments.name) else "other"
 
     def title(self, arguments: AgentArguments) -> str:
         return f"{arguments.name}: {arguments.task}"

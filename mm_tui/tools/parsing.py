@@ -11,8 +11,11 @@ from mm_tui.tools.base import Arguments, Tool
 from mm_tui.values.errors import ToolError
 from mm_tui.values.messages import ToolCall
 from mm_tui.values.words import did_you_mean, shorten
+lazy from mm_tui.tools.patch_format import in_heredoc
 
 _FOR_EVERY_TOOL = frozendict(file="path", file_path="path", file_name="path")
+_REMARKS = ("description", "explanation", "justification", "reason", "comment", "title", "summary", "thought", "prompt")
+"""Fields that only say why a call is made."""
 
 
 def find_tool(call: ToolCall, tools: Mapping[str, Tool[Any]]) -> tuple[Tool[Any], dict[str, Any]]:
@@ -23,7 +26,15 @@ def find_tool(call: ToolCall, tools: Mapping[str, Tool[Any]]) -> tuple[Tool[Any]
     action = name.removeprefix("lsp").lstrip("._: ")
     if "lsp" in tools and action in tools["lsp"].parameters()["properties"]["action"]["enum"]:
         return tools["lsp"], {"action": action}
-    raise ToolError(f"there is no tool {call.name}{did_you_mean(name, tools) or '.'} The tools are {', '.join(tools)}")
+    declared = [name for name, tool in tools.items() if tool.is_declared]
+    raise ToolError(
+        f"there is no tool {call.name}{did_you_mean(name, tools) or '.'} The tools are {', '.join(declared)}"
+    )
+
+
+def patch_in(command: str) -> str | None:
+    """Models that are trained on apply_patch often pass their patch to it through the shell."""
+    return in_heredoc(command) if "*** Begin Patch" in command else None
 
 
 def read_arguments(call: ToolCall, tool: Tool[Any], implied: dict[str, Any]) -> Any:
@@ -43,6 +54,8 @@ def read_arguments(call: ToolCall, tool: Tool[Any], implied: dict[str, Any]) -> 
     named = {}
     for key, value in fields.items():
         meant = key if key in known else spellings.get(folded(key))
+        if meant is None and key in _REMARKS:
+            continue
         if meant not in known or (meant != key and (meant in fields or meant in named)):
             raise ToolError(
                 f"{tool.name} has no field {shorten(key, 40)}{did_you_mean(key, known) or '.'} Use {_form(tool)}"

@@ -7,6 +7,8 @@ from typing import Annotated, Any
 from msgspec import Meta
 
 from mm_tui.tools.base import Action, Arguments, Tool, fitting
+from mm_tui.tools.images import image_of, media_type
+from mm_tui.values.content import encode
 from mm_tui.values.errors import ToolError
 from mm_tui.values.paths import is_outside
 from mm_tui.values.results import Excerpt, ToolKind, ToolResult
@@ -15,6 +17,7 @@ from mm_tui.workspace.project import instructions_in
 from mm_tui.workspace.snapshot import Snapshot
 from mm_tui.workspace.text import BOM, split_lines
 lazy from mm_tui.lsp.navigate.definitions import Definition, find_definition
+lazy from mm_tui.tools import notebooks
 
 MAX_LINES = 2000
 MAX_LINE_LENGTH = 2000
@@ -44,6 +47,7 @@ def missing(snapshot: Snapshot, path: str) -> ToolError:
 class ReadFile(Tool[ReadArguments]):
     name = "read_file"
     description = "Read a file (offset, limit: lines), one symbol's definition, or a folder."
+    full_description = "Read a file (offset, limit: lines), one symbol's definition, a folder, an image or a notebook."
     arguments = ReadArguments
 
     def kind(self, arguments: ReadArguments) -> ToolKind:
@@ -80,8 +84,11 @@ class ReadFile(Tool[ReadArguments]):
             found = await self._definition(arguments, snapshot)
             path, first, limit = found.source.path, found.first_line, found.last_line - found.first_line + 1
         is_folder = snapshot.is_folder(path)
+        if media_type(path) and not is_folder and (picture := snapshot.read(path)):
+            return ToolResult(f"[the image {path}]", images=(image_of(encode(picture), path),))
         content = found.source.content if arguments.symbol else "" if is_folder else _text(snapshot, path)
-        lines = self._listing(snapshot, path) if is_folder else split_lines(content.removeprefix(BOM))
+        cells = notebooks.as_text(content.removeprefix(BOM)) if path.lower().endswith(".ipynb") else None
+        lines = self._listing(snapshot, path) if is_folder else split_lines(cells or content.removeprefix(BOM))
         if first > max(1, len(lines)):
             raise ToolError(f"{path} ends at line {len(lines)}")
         shown = [_cut(line.rstrip("\r\n")) for line in lines[first - 1 : first - 1 + limit]]
@@ -90,7 +97,7 @@ class ReadFile(Tool[ReadArguments]):
         pointers = self._unread_instructions(path)
         shown = shown[: fitting(shown, self.context.result_bytes - 200 - len(pointers))]
         last = first + len(shown) - 1
-        if not is_folder:
+        if not (is_folder or cells):
             whole = {n for n in range(first, last + 1) if len(lines[n - 1].rstrip("\r\n")) <= MAX_LINE_LENGTH}
             self.context.seen.note(path, content, len(lines), whole)
         text = "\n".join(shown) if lines else f"[{path} is empty]"

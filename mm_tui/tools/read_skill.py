@@ -15,6 +15,7 @@ class Skill(Struct, frozen=True):
     description: str
     body: str
     folder: Path
+    is_for_user_only: bool = False
 
     @property
     def instructions(self) -> str:

@@ -5,8 +5,10 @@ import os
 import re
 from collections.abc import Callable
 from contextlib import aclosing
-from typing import Any
+from itertools import groupby
+from typing import Annotated, Any
 
+from msgspec import Meta
 lazy from pathspec import PathSpec
 
 from mm_tui.tools.base import Action, Arguments, Tool, fitting
@@ -19,6 +21,7 @@ from mm_tui.values.results import Places, ToolKind, ToolResult
 from mm_tui.values.words import shorten
 from mm_tui.workspace.index import MAX_FILES, FileIndex
 from mm_tui.workspace.snapshot import Snapshot
+from mm_tui.workspace.text import split_lines
 lazy from mm_tui.workspace.searching import matching_lines
 
 MAX_MATCHES = 1000
@@ -30,6 +33,7 @@ class SearchArguments(Arguments, frozen=True):
     pattern: str = ""
     path: str = "."
     glob: str = ""
+    context: Annotated[int, Meta(ge=0, le=50)] = 0
 
 
 class Search(Tool[SearchArguments]):
@@ -37,6 +41,10 @@ class Search(Tool[SearchArguments]):
     description = "Find lines matching a regex. Without pattern, list files."
     arguments = SearchArguments
     synonyms = {"query": "pattern", "regex": "pattern", "include": "glob"}
+    full_description = "Find lines matching a regex, with context lines around each. Without pattern, list files."
+
+    def hidden_fields(self) -> tuple[str, ...]:
+        return () if self.context.profile == "full" else ("context",)
 
     def kind(self, arguments: SearchArguments) -> ToolKind:
         return "search"
@@ -72,6 +80,8 @@ class Search(Tool[SearchArguments]):
         if arguments.pattern:
             found = await self._matches(snapshot, arguments.pattern, files, named, partial)
             lines = [f"{place.path}:{place.line}  {shorten(place.source.strip(), 200)}" for place in found]
+            if arguments.context:
+                lines = await asyncio.to_thread(_with_context, snapshot, found, arguments.context)
             heading = f"{len(found)} match(es):" if found else f"no matches in {len(files)} file(s)"
             if arguments.glob and not files:
                 heading = f"no file fits the glob {arguments.glob}, so nothing was searched"
@@ -132,6 +142,20 @@ class Search(Tool[SearchArguments]):
         except TimeoutError:
             partial.append(f"the search stopped after {TIMEOUT} s")
         return sorted(found)
+
+
+def _with_context(snapshot: Snapshot, found: list[Location], context: int) -> list[str]:
+    """As grep prints them: a colon after the path of a match, and a dash after that of a line around it."""
+    rows: list[str] = []
+    for path, places in groupby(found, lambda place: place.path):
+        lines, matching = split_lines(snapshot.read(path) or ""), {place.line for place in places}
+        near = {n for line in matching for n in range(max(1, line - context), min(len(lines), line + context) + 1)}
+        for number in sorted(near):
+            rows += ["--"] if rows and number - 1 not in near else []
+            rows.append(
+                f"{path}{':' if number in matching else '-'}{number}  {shorten(lines[number - 1].rstrip(), 200)}"
+            )
+    return rows
 
 
 def _glob(glob: str) -> Callable[[str, str], bool]:

@@ -47,6 +47,8 @@ class Reply(_Message, frozen=True, tag="assistant"):
     usage: Usage = Usage()
     provider_state: dict[str, Any] | None = field(default=None, name="keepsake")
     """What the provider needs back with this message, such as signed reasoning. Opaque to all else."""
+    cost: float = 0.0
+    """In US dollars, if the model's price is known."""
 
 
 class ToolMessage(_Message, frozen=True, tag="tool"):

@@ -57,6 +57,22 @@ class Ran(_Data, frozen=True):
     seconds: float
     output_lines: int = 0
     """How many lines at the start of the result's text the command printed."""
+    job_state: str = ""
+    """For a background command."""
+
+
+class Step(Struct, frozen=True):
+    text: str
+    status: Literal["pending", "in_progress", "completed"] = "pending"
+
+
+class Plan(_Data, frozen=True):
+    steps: tuple[Step, ...]
+
+    @property
+    def text(self) -> str:
+        marks = {"pending": " ", "in_progress": ">", "completed": "x"}
+        return "\n".join(f"[{marks[step.status]}] {step.text}" for step in self.steps)
 
 
 class Changed(_Data, frozen=True):
@@ -84,7 +100,7 @@ class Effects(Struct, frozen=True, omit_defaults=True):
 class ToolResult(Struct, frozen=True, omit_defaults=True):
     text: str
     status: Status = "done"
-    data: Places | Outline | Problems | Hover | Actions | Ran | Changed | Excerpt | None = None
+    data: Places | Outline | Problems | Hover | Actions | Ran | Changed | Excerpt | Plan | None = None
     partial: tuple[str, ...] = ()
     """Why the answer may be incomplete. The text says so too."""
     verdict: Verdict | None = None

@@ -39,14 +39,3 @@ def editor_command(file: Path, line: int | None = None) -> list[str]:
     if program in ("code", "codium", "cursor"):
         return [*command, "--goto", f"{file}:{line}"]
     return [*command, f"{file}:{line}"] if program in ("hx", "subl", "zed") else [*command, f"+{line}", str(file)]
-
-
-def branch_of(folder: Path) -> str:
-    git = next((above / ".git" for above in (folder, *folder.parents) if (above / ".git").exists()), None)
-    with suppress(OSError, ValueError):
-        if git and git.is_file():  # a worktree
-            git = git.parent / git.read_text().removeprefix("gitdir:").strip()
-        if git and (git / "HEAD").is_file():
-            head = (git / "HEAD").read_text().strip()
-            return head.removeprefix("ref: refs/heads/") if head.startswith("ref:") else head[:8]
-    return ""

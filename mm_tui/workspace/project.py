@@ -10,8 +10,18 @@ from mm_tui.workspace.text import read_bytes
 
 
 def instructions_in(folder: Path) -> Path | None:
-    """The folder's AGENTS.md, in any letter case."""
-    return min(folder.glob("[Aa][Gg][Ee][Nn][Tt][Ss].[Mm][Dd]"), default=None)
+    """The folder's AGENTS.md, or else its CLAUDE.md."""
+    return next(iter(all_instructions_in(folder)), None)
+
+
+def all_instructions_in(folder: Path) -> list[Path]:
+    """In any letter case."""
+    try:
+        names = sorted(os.listdir(folder), reverse=True)
+    except OSError:
+        return []
+    found = {name.lower(): name for name in names}
+    return [folder / found[name] for name in ("agents.md", "claude.md") if name in found]
 
 
 def is_respelling(old: Path, new: Path) -> bool:

@@ -62,6 +62,7 @@ def agent_file(project, model=None, **keys):
             "baseUrl": model.url,
             "model": "scripted",
             "contextWindow": 200_000,
+            "profile": "small",
         } | keys
     if "language_server.py" in json.dumps(keys.get("lsp")) and "sandbox" not in keys:
         keys["sandbox"] = {"enabled": False}  # a scripted server keeps its record beside the project

@@ -44,6 +44,7 @@ class LocalModel:
         self._weights = weights(config)
         self.name = self._weights.stem if isinstance(self._weights, Path) else self._weights.name
         self.context_window = config.context_window
+        self.parameters: int | None = None
         self._config, self._project, self._processes, self._tracer = config, project, processes, tracer
         self._process: asyncio.subprocess.Process | None = None
         self._served: HttpModel | None = None
@@ -54,6 +55,9 @@ class LocalModel:
             return (await self._running(ignore))[1]
         except ModelError as error:
             return [str(error)]
+
+    async def get_ready(self, emit: Emit) -> None:
+        await self._running(emit)
 
     async def reply(self, request: Request, emit: Emit) -> Reply:
         served, warnings = await self._running(emit)
@@ -83,7 +87,7 @@ class LocalModel:
             served = HttpModel(endpoint, replace(self._config, model=self.name, context_window=None), self._tracer)
             self._served = served
             warnings = await served.inspect()
-            self.context_window = served.context_window
+            self.context_window, self.parameters = served.context_window, served.parameters
             return served, warnings
 
     async def _start(self, emit: Emit) -> Endpoint:

@@ -14,10 +14,9 @@ from mm_tui.values.messages import Image, Reply, StopReason, ToolMessage, ToolSp
 ROUTE = "/messages"
 HISTORY_FIELD = "messages"
 
-_MAX_TOKENS = 32_000  # the protocol requires a limit
+_MAX_TOKENS = 32_000  # the protocol requires a limit; the model's own replaces this one, once it is known
 _STOP_REASONS: frozendict[str, StopReason] = frozendict(
     max_tokens="max_tokens",
-    model_context_window_exceeded="max_tokens",
     refusal="refusal",
 )
 _GAVE_UP = ("schema_enforcement_failed", "pause_turn")  # only the server's own tools pause, and mm declares none
@@ -126,8 +125,11 @@ class StreamParser:
         cached = counts.cache_read_input_tokens or 0
         total = (counts.input_tokens or 0) + (counts.cache_creation_input_tokens or 0) + cached
         self._builder.usage = Usage(total, counts.output_tokens or 0, cached)
+        self._builder.cache_written = counts.cache_creation_input_tokens or 0
 
     def _finish(self, reason: str, details: Json | None) -> None:
+        if reason == "model_context_window_exceeded":
+            raise StreamedError
         if reason in _GAVE_UP:
             raise Abandoned(reason)
         items: list[Json] = []

@@ -30,6 +30,7 @@ class ReplyBuilder:
         self.new_thought: list[str] = []
         self.calls: list[PartialCall] = []
         self.usage = Usage()
+        self.cache_written = 0
         self.provider_state: Json = {}
         self.begun = False
         """Whether any event was of this protocol."""

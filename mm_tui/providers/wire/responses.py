@@ -39,7 +39,8 @@ def user(text: str, images: Sequence[Image]) -> Json:
 
 def assistant(reply: Reply, preset: Preset) -> list[Json]:
     calls = [{"type": "function_call", "call_id": c.id, "name": c.name, "arguments": c.arguments} for c in reply.calls]
-    return laid_out(reply, "function_call", _said(reply.text), calls)
+    items = laid_out(reply, "function_call", _said(reply.text), calls)
+    return items if preset.sends_item_ids else [{key: it[key] for key in it if key != "id"} for it in items]
 
 
 def results(messages: Sequence[ToolMessage]) -> list[Json]:
@@ -57,6 +58,7 @@ class _Part(Struct):
 
 class _Item(Struct):
     type: str
+    id: str = ""
     call_id: str = ""
     name: str = ""
     arguments: str = ""
@@ -119,14 +121,14 @@ class StreamParser:
                 self._finish(event.response, whole=ending == "completed")
 
     def _keep(self, item: _Item) -> None:
-        """Without its id, which the server would look up in a store that is switched off."""
         if item.type == "function_call":
             self._builder.calls.append(PartialCall(item.call_id, item.name, item.arguments))
             self._items.append({"type": item.type})
         elif item.type == "message" and (text := "".join(part.text + part.refusal for part in item.content or ())):
             self._items.append(_said(text) | ({"phase": item.phase} if item.phase else {}))
         elif item.type == "reasoning" and (secret := item.encrypted_content):
-            self._items.append({"type": item.type, "summary": item.summary or [], "encrypted_content": secret})
+            kept = {"type": item.type, "summary": item.summary or [], "encrypted_content": secret}
+            self._items.append(kept | ({"id": item.id} if item.id else {}))
 
     def _finish(self, response: _Response, *, whole: bool) -> None:
         builder = self._builder

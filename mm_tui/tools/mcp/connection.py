@@ -55,6 +55,10 @@ class Connection:
                 await self._ask(Client.list_tools, min(self._timeout, _SECONDS_FOR_A_SIGN_OF_LIFE))
         return not self._may_be_stuck
 
+    @property
+    def instructions(self) -> str:
+        return shorten(self._client.result().instructions or "", _LONGEST_DESCRIPTION) if self._client.done() else ""
+
     async def tools(self) -> list[ToolSpec]:
         return await self._ask(self._every_page, self._timeout)
 

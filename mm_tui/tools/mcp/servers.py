@@ -46,6 +46,14 @@ class McpServer:
         self.listing = asyncio.create_task(self._list())
         return self.listing
 
+    @property
+    def instructions(self) -> str:
+        return self._connection.instructions if self._connection and self.tools else ""
+
+    @property
+    def sign_in_page(self) -> str:
+        return self._connection.transport.sign_in_page if self._connection else ""
+
     async def call(self, tool: str, fields: dict[str, Any], progress: Progress) -> ToolResult:
         return await self._ask(lambda connection: connection.call(tool, fields, progress))
 
@@ -163,10 +171,17 @@ class McpServers:
                 if complaint and complaint != self._complaints.get(server.name):
                     warnings.append(complaint)
                 self._complaints[server.name] = complaint
+            elif page := server.sign_in_page:
+                if self._complaints.get(server.name) != page:
+                    warnings.append(f"{server.title} waits for you to sign in at {page} — its tools join after that")
+                self._complaints[server.name] = page
             elif not self._has_waited:
                 warnings.append(f"{server.title} is still starting — its tools join a later turn")
         self._has_waited = True
         return tools
+
+    def instructions(self) -> list[str]:
+        return [f"What {it.title} says of its tools:\n{it.instructions}" for it in self._servers if it.instructions]
 
     def withdrawn(self) -> list[str]:
         """The names of the tools that their servers no longer have."""

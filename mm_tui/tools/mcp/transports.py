@@ -2,6 +2,10 @@
 
 import asyncio
 import json
+import os
+import sys
+import threading
+import webbrowser
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager, suppress
 from subprocess import PIPE
@@ -10,9 +14,11 @@ from typing import Any
 import anyio
 import httpx2
 from mcp import types
+from mcp.client.oauth import BrowserAuth, FileOAuthStore
 from mcp.client.streamable_http import streamable_http_client
 from mcp.shared.message import SessionMessage
 
+from mm_tui.config.folders import make_private, state_folder
 from mm_tui.config.schema import McpServerConfig
 from mm_tui.system.pipes import OutputPipe
 from mm_tui.values.errors import ToolError
@@ -29,6 +35,7 @@ class OverStdio:
     """In place of the SDK's own, whose child would outlive an mm that is killed."""
 
     has_lost_session = False
+    sign_in_page = ""
 
     def __init__(self, config: McpServerConfig, workspace: Workspace) -> None:
         self._config, self._workspace = config, workspace
@@ -126,7 +133,7 @@ class OverHttp:
 
     def __init__(self, config: McpServerConfig) -> None:
         self._config = config
-        self._status = ""
+        self._status = self.sign_in_page = ""
         self.has_lost_session = False
         """The last request was turned away unread."""
 
@@ -140,19 +147,35 @@ class OverHttp:
             if not (value.isascii() and value.isprintable()):  # the client's own error would show the token
                 raise ToolError(f"the header {name} holds a line break, or a character that is not ASCII")
         headers["Accept-Encoding"] = "identity"  # so that the bytes that arrive are the bytes that are kept
+        auth = None
+        if "authorization" not in map(str.lower, headers):
+            store = FileOAuthStore(make_private(state_folder() / "oauth"), encryption_key=None)
+            auth = BrowserAuth("mm", store=store, open_url=self._open_browser).for_server(self._config.url)
         async with (
-            httpx2.AsyncClient(headers=headers, timeout=None, event_hooks={"response": [self._watch]}) as http,
+            httpx2.AsyncClient(
+                headers=headers, auth=auth, timeout=None, event_hooks={"response": [self._watch]}
+            ) as http,
             streamable_http_client(self._config.url, http_client=http, max_sse_event_size=MAX_MESSAGE_BYTES) as streams,
         ):
             yield streams
+
+    async def _open_browser(self, url: str) -> None:
+        """Without a desktop, Python would start a text browser on the terminal that mm draws on."""
+        self.sign_in_page = url
+        if sys.platform == "darwin" or any(map(os.environ.get, ("BROWSER", "DISPLAY", "WAYLAND_DISPLAY"))):
+            threading.Thread(target=webbrowser.open, args=(url,), daemon=True).start()
 
     async def _watch(self, response: httpx2.Response) -> None:
         request, status = response.request, response.status_code
         if not response.headers.get("content-type", "").lower().startswith("text/event-stream"):
             assert isinstance(response.stream, httpx2.AsyncByteStream)
             response.stream = _Bounded(response.stream)
-        if request.method == "POST" and json.loads(await request.aread()).keys() >= {"id", "method"}:
-            hint = "; mm does not sign in, so put a token under headers" if status == 401 else ""
+        if (
+            request.method == "POST"
+            and request.url == self._config.url
+            and json.loads(await request.aread()).keys() >= {"id", "method"}
+        ):
+            hint = "; sign in, or put a valid token under headers" if status == 401 else ""
             self._status = f" (HTTP {status} {response.reason_phrase}){hint}" if response.is_error else ""
             # The protocol says 404; servers that follow the TypeScript examples say 400.
             self.has_lost_session = status in (400, 404) and "mcp-session-id" in request.headers

@@ -16,6 +16,7 @@ _PLACE = re.compile(r"(?P<path>.+?):(?P<line>\d+)(?::(?P<column>\d+))?(?:-(?P<en
 
 class Refactor(Tool[RefactorArguments]):
     name = "refactor"
+    needs_full_profile = True
     description = (
         "Change code by its structure; every use follows, and the result is checked. "
         "signature: symbol, its whole new parameters, and arguments (name: the value that callers pass for a new one). "

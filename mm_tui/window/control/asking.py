@@ -2,7 +2,7 @@
 
 import asyncio
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 from mm_tui.agent.permissions import Decision, Question, Scope
 from mm_tui.values.errors import ToolError
@@ -10,7 +10,7 @@ from mm_tui.values.words import unmistakable
 from mm_tui.window.conversation.cards import Card
 from mm_tui.window.conversation.entries import Asking, Offer
 from mm_tui.window.main import Main
-from mm_tui.window.toolkit.menu import Picker
+from mm_tui.window.toolkit.menu import Item, Picker
 from mm_tui.window.toolkit.rows import paragraphs
 from mm_tui.window.toolkit.surface import Pager
 lazy from mm_tui.window.review.screen import Review, with_errors
@@ -54,7 +54,7 @@ class Asker:
 
     def withdraw_offer(self) -> None:
         """Going on without an answer means not now."""
-        if isinstance(self._main.question, Offer):
+        if isinstance(self._main.question, Offer) and not self._main.question.holds_turn:
             self.answer("deny")
 
     def refresh(self) -> None:
@@ -109,6 +109,26 @@ class Asker:
         finally:
             card.question = None
             conversation.update(card)
+
+    async def interview(self, question: str, options: Sequence[str]) -> str | None:
+        main, offer = self._main, Offer(question, ())
+        offer.holds_turn = True
+        main.conversation.add(offer)
+        main.window.call_for_attention("mm has a question")
+        try:
+            if await self.choose(offer, lambda: {"allow": "answer", "deny": "skip"}, "allow") == "deny":
+                return None
+            answer: str | None = ""
+            if options:
+                items = [*(Item(option, option) for option in options), Item("", "Something else…")]
+                answer = await main.pick(Picker("Your answer", items))
+            if answer == "":
+                answer = await main.pick(Picker("Your answer, in your own words"))
+            offer.answer = answer or ""
+            return answer
+        finally:
+            offer.answer = offer.answer or "no answer"
+            main.conversation.update(offer)
 
     async def _decide(self, card: Card, question: Question) -> Decision:
         main = self._main
@@ -195,11 +215,13 @@ def _choices(card: Card, question: Question) -> dict[str, str]:
     if not question.caution and not question.own and (question.change or question.tool != "lsp"):
         if question.command:
             choices |= {
-                "allow_command": f"allow {question.prefix or 'this'} from now on",
+                "allow_command": f"always allow {question.prefix or 'this'}",
                 "save_command": "",
                 "allow_always": "",
             }
         else:
-            choices["allow_always"] = f"allow {'edits' if question.change else question.tool} for this conversation"
+            choices["allow_always"] = (
+                f"allow {'edits' if question.change else question.host or question.tool} for this conversation"
+            )
         choices["refuse"] = ""
     return choices

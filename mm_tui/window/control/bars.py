@@ -20,6 +20,7 @@ from mm_tui.window.toolkit.rows import (
     truncated,
     width_of,
 )
+lazy from mm_tui.api.wording import dollars
 lazy from mm_tui.window.control.session import Session
 lazy from mm_tui.window.pane.pages import STATE_COLOURS
 
@@ -58,6 +59,8 @@ def status_row(main: Main, session: Session | None, width: int) -> Row:
                     )
                 ]
             )
+        if agent.history.cost:
+            parts.append([(dollars(agent.history.cost), "muted")])
         running = list({status.name: status for status in agent.servers.statuses if status.state != "stopped"}.values())
         parts += [_server(status, briefly=width < 110) for status in running[:3]]
     while len(parts) > 2 and width_of(_joined(parts)) > width - 16:

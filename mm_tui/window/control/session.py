@@ -9,13 +9,13 @@ from mm_tui.api.agent import Agent
 from mm_tui.api.prompts import mention
 from mm_tui.api.replay import replay
 from mm_tui.config.folders import project_state_folder
+from mm_tui.system.git import branch_of
 from mm_tui.values import events
 from mm_tui.values.changes import ChangeSet
 from mm_tui.values.code import Location, Symbol
 from mm_tui.values.errors import MmError
 from mm_tui.values.messages import UserMessage
-from mm_tui.values.results import Outline, ToolResult
-from mm_tui.window import desktop
+from mm_tui.values.results import Outline, Plan, ToolResult
 from mm_tui.window.control.added_errors import AddedErrors
 from mm_tui.window.control.asking import Asker
 from mm_tui.window.conversation.entries import Note, Opening
@@ -41,10 +41,11 @@ class Session:
         self.run_window_command: Callable[[str, str], None] = lambda name, argument: None
         self.on_refreshed: Callable[[], None] = lambda: None
         self.pane = main.pane = Pane(self)
-        main.prompt.completion.sources, main.waiting = self, lambda: self.waiting
+        main.prompt.completion.sources, main.waiting = self, lambda: [*self._pinned(), *self.waiting]
         self.busy_since = 0.0
         self.tokens_in_use = 0
         self.added_errors = AddedErrors()
+        self._plan: Plan | None = None
         self._queue: list[str] = []
         self._own_work: set[Work] = set()
         self._turn: Work | None = None
@@ -56,6 +57,8 @@ class Session:
     def adopt(self, agent: Agent) -> None:
         self.agent, self._is_warm = agent, False
         agent.ask, agent.reviews, agent.joins_commands = self.asker.ask, True, True
+        agent.components.context.interview = self.asker.interview
+        agent.components.context.background.on_change = self.main.redraw
         agent.servers.on_status = self._servers_changed
         self.commands = list(commands.commands(agent).values())
         if agent.config.sessions.enabled and not self.main.prompt.earlier:
@@ -80,6 +83,15 @@ class Session:
     @property
     def waiting(self) -> list[tuple[str, str]]:
         return [("steering", m.text) for m in self.agent.steering] + [("queued", text) for text in self._queue]
+
+    def _pinned(self) -> list[tuple[str, str]]:
+        """What stays in view above the prompt: the plan's current step, and the background commands."""
+        steps = self._plan.steps if self._plan else ()
+        rows = []
+        if left := [step for step in steps if step.status != "completed"]:
+            current = next((step for step in left if step.status == "in_progress"), left[0])
+            rows.append((f"plan {len(steps) - len(left)}/{len(steps)}", current.text))
+        return rows + [(f"job {it.number}", it.command) for it in self.agent.components.context.background.running]
 
     def take_back(self) -> str:
         return self._queue.pop() if self._queue else self.agent.steering.pop().text
@@ -180,8 +192,8 @@ class Session:
     def refresh(self) -> None:
         """After anything that may have changed the model, the mode or the branch."""
         self.added_errors.follow_draft(bool(self.agent.workspace.draft.change.files))
-        self.tokens_in_use = self.agent.tokens_in_use
-        self.main.branch = desktop.branch_of(self.agent.cwd)
+        self.tokens_in_use, self._plan = self.agent.tokens_in_use, self.agent.history.plan
+        self.main.branch = branch_of(self.agent.cwd)
         opening = self._opening
         opening.warnings = [*(f"[warning: {w}]" for w in self.window.warnings), *wording.warning_lines(self.agent)]
         opening.banner, opening.tips = wording.banner(self.agent), self._tips()
@@ -215,6 +227,9 @@ class Session:
         self.added_errors.handle(event)
         match event:
             case events.CallEnded():
+                if isinstance(event.result.data, Plan):
+                    self._plan = event.result.data
+                    self.main.redraw()
                 self.main.redraw_status()
                 self.pane.handle(event.result)
                 if self.pane.can_show(event.result) and self.main.is_wide:

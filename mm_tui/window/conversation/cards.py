@@ -9,7 +9,7 @@ from mm_tui.api import wording
 from mm_tui.tools.reports import effect_lines
 from mm_tui.values.changes import ChangeSet, Verdict
 from mm_tui.values.events import CallStarted
-from mm_tui.values.results import Ran, ToolResult
+from mm_tui.values.results import Plan, Ran, ToolResult
 from mm_tui.values.words import count, first_few, unmistakable, without_escapes
 from mm_tui.window.conversation.entries import Asking, more_row
 from mm_tui.window.review.diffs import FileDiff, file_name, further_doubts, line_counts, verdict_rows
@@ -20,6 +20,7 @@ _TAIL_BYTES = 8000
 _TAIL_LINES, _FAILED_TAIL_LINES = 4, 10
 _DIFF_ROWS, _UNFOLDED_DIFF_ROWS = 10, 2000
 _SIGNS = frozendict(read="›", search="›", edit="±", execute="$", other="•")
+_STEP_MARKS = frozendict(pending=("○", ""), in_progress=("●", "accent bold"), completed=("✓", "muted"))
 _COLOURS = frozendict(done="muted", failed="bad", denied="warning", cancelled="warning")
 
 
@@ -50,7 +51,9 @@ class Card(Asking):
     @property
     def is_brief(self) -> bool:  # type: ignore[override]
         result = self.result
-        is_quiet = not result or (result.status == "done" and not result.partial and not isinstance(result.data, Ran))
+        is_quiet = not result or (
+            result.status == "done" and not result.partial and not isinstance(result.data, Ran | Plan)
+        )
         return is_quiet and not (self.is_unfolded or self.change or self.question or self._output)
 
     def run(self) -> None:
@@ -107,7 +110,7 @@ class Card(Asking):
 
     @property
     def _shows_command(self) -> bool:
-        return bool(self.question and self.question.kind == "execute")
+        return bool(self.question and (self.question.kind == "execute" or self.question.host))
 
     def _state(self) -> Runs:
         counts = [*line_counts(*self.change.changed), ("  ", "")] if self.change else []
@@ -169,6 +172,12 @@ class Card(Asking):
         if result and self.is_unfolded:
             title = paragraphs(self.started.title, "", width, indent) if cells(self.started.title) > width // 2 else []
             return title + paragraphs(result.text, "muted", width, indent)
+        if result and isinstance(result.data, Plan):
+            marks = (_STEP_MARKS[step.status] for step in result.data.steps)
+            return [
+                Row(truncated([*indent, (f"{sign} {wording.one_line(step.text)}", roles)], width))
+                for step, (sign, roles) in zip(result.data.steps, marks, strict=True)
+            ]
         if result and isinstance(result.data, Ran):
             text = "\n".join(result.text.split("\n")[: result.data.output_lines])
             most = _TAIL_LINES if result.status == "done" else _FAILED_TAIL_LINES

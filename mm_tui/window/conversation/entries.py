@@ -171,6 +171,7 @@ class Offer(Asking):
     def __init__(self, title: str, lines: Sequence[str]) -> None:
         super().__init__()
         self._title, self._lines, self.answer = title, lines, ""
+        self.holds_turn = False
 
     @property
     def text(self) -> str:
@@ -180,4 +181,6 @@ class Offer(Asking):
         bar = [("┃ ", "warning" if self.choices else "line")]
         rows = paragraphs(self._title, "bold", width, bar, bar)
         rows += [*paragraphs(line, "", width, [*bar, ("• ", "muted")], [*bar, ("  ", "")]) for line in self._lines]
-        return rows + (self.choice_rows(width, bar) if self.choices else [Row([*bar, (self.answer, "muted")])])
+        if self.choices:
+            return rows + self.choice_rows(width, bar)
+        return rows + (paragraphs(self.answer, "muted", width, bar, bar) if self.answer else [])

@@ -110,6 +110,7 @@ class Conversation(View):
             case events.ReplyEnded():
                 self.end_stream()
             case events.Notice():
+                self.end_stream()
                 self.entries.append(Note(event.text, event.level))
             case events.TurnEnded():
                 self.end_stream()
@@ -130,7 +131,7 @@ class Conversation(View):
                 waiting = [
                     it for it in self._unfinished if it is not card and it.started.kind == "edit" and not it.change
                 ]
-                card.joined = len(waiting) if card.started.call.name.endswith("_file") else 0
+                card.joined = len(waiting) if card.started.call.name.endswith(("_file", "_patch")) else 0
                 for other in waiting if card.joined else ():
                     other.is_joined = True
                     other.changed()
