@@ -26,6 +26,7 @@ format: $(VENV)/.dev
 $(VENV)/.python-$(PYTHON_VERSION):
 	$(if $(shell $(PYTHON) -c 'import sys; sys.version_info >= (3, 15) and print(1)' 2>/dev/null),,\
 	  $(error mm needs Python $(PYTHON_VERSION) or newer; name one with make PYTHON=/path/to/python))
+	@echo "Installing mm into $(VENV). This takes a minute, the first time only."
 	$(PYTHON) -m venv --clear $(VENV)
 	@touch $@
 

@@ -69,6 +69,7 @@ class CallRunner:
 
     async def run(self, calls: Sequence[ToolCall], frontend: Frontend, on_result: OnResult) -> None:
         """Each call gets exactly one result, even if this is cancelled."""
+        self._context.pool.notice_new_servers()
         jobs = [self.read(call) for call in calls]
         self._waiting, has_failed = self._waiting if frontend.own else jobs, False
 

@@ -8,7 +8,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from mm_tui.agent.rules import RuleSet
-from mm_tui.config.folders import cache_folder, config_folder, state_folder
+from mm_tui.config.folders import cache_folder, config_folder, data_folder, state_folder
 from mm_tui.config.grants import read_grant, write_grant
 from mm_tui.config.loading import Settings
 from mm_tui.config.schema import Mode
@@ -113,7 +113,7 @@ class Permissions:
         self._allow = RuleSet(project, config.rules.allow, denies=False)
         self._deny = RuleSet(project, config.rules.deny, denies=True)
         self._guarded_files = {folded(project.path_of(file)) for file in settings.guarded_files}
-        own_folders = config_folder(), state_folder(), cache_folder()
+        own_folders = config_folder(), state_folder(), cache_folder(), data_folder()
         self._own_folders = tuple(folded(f"{project.path_of(folder)}/") for folder in own_folders)
         self.is_planning = False
         self.skill_folders: tuple[str, ...] = ()

@@ -40,21 +40,22 @@ def _folder(project: Path) -> Path:
     return project_state_folder(project) / "conversations"
 
 
-def stored_conversations(project: Path, *, titles: bool = True) -> list[Stored]:
+def stored_conversations(project: Path, *, titles: bool = True, most: int | None = None) -> list[Stored]:
     """The newest first."""
     found = []
     for file in _folder(project).glob("*.jsonl"):
         with suppress(OSError):
-            found.append(Stored(file.stem, _title(file) if titles else "", file.stat().st_mtime))
-    return sorted(found, key=lambda stored: (stored.updated, stored.id), reverse=True)
+            found.append((file.stat().st_mtime, file))
+    newest = sorted(found, reverse=True)[:most]
+    return [Stored(file.stem, _title(file) if titles else "", updated) for updated, file in newest]
 
 
 def _title(file: Path) -> str:
-    with file.open("rb") as lines:
-        first = next((line for line in lines if line.startswith(b'{"role":"user"')), b"")
     try:
+        with file.open("rb") as lines:
+            first = next((line for line in lines if line.startswith(b'{"role":"user"')), b"")
         return shorten(" ".join(msgspec.convert(json.loads(first), UserMessage).text[:400].split()), 100)
-    except ValueError, RecursionError:
+    except OSError, ValueError, RecursionError:
         return "(no prompt)"
 
 

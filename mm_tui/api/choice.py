@@ -6,6 +6,7 @@ import msgspec
 
 from mm_tui.config.folders import make_private, state_folder
 from mm_tui.config.schema import Config, ProviderName
+from mm_tui.providers.presets import PRESETS
 from mm_tui.values.errors import ModelError
 from mm_tui.values.words import first_few
 lazy from mm_tui.providers.discovery import discover
@@ -14,6 +15,13 @@ NO_MODEL = (
     "no model yet: start Ollama, llama.cpp, LM Studio or Docker Model Runner, or set a key such as ANTHROPIC_API_KEY; "
     "then pick one with /model, or name it with --provider and --model"
 )
+
+
+def ways_to_a_model() -> str:
+    local = [f"  {name:11}{it.base_url}" for name, it in PRESETS.items() if it.base_url and not it.hosted]
+    hosted = ", ".join(it.key_variable for it in PRESETS.values() if it.hosted and it.model)
+    lines = ["No model server answers at its usual address. Start one, and type /model again:", *local]
+    return "\n".join([*lines, f"Or start mm with one of these keys set: {hosted}."])
 
 
 class Choice(msgspec.Struct, frozen=True, rename="camel", omit_defaults=True):

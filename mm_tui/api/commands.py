@@ -23,6 +23,8 @@ from mm_tui.values.errors import MmError
 from mm_tui.values.events import Event, Notice
 from mm_tui.values.words import did_you_mean, encodable, first_few, without_keys
 from mm_tui.workspace.text import create
+lazy from mm_tui.api.installing import Installation, installation_of
+lazy from mm_tui.api.survey import survey
 lazy from mm_tui.providers.local.hub import Download, download, pending_download
 lazy from mm_tui.providers.local.model import server_program
 
@@ -222,7 +224,10 @@ async def model_options(agent: Agent) -> list[Option]:
 
 
 async def choose_model(agent: Agent, host: CommandHost, argument: str) -> None:
-    if not (words := (argument or await host.choose("Which model?", await model_options(agent)) or "").split()):
+    options = [] if argument else await model_options(agent)
+    if len(options) == 1:  # only the one that mm would run itself
+        await host.emit(Notice(choice.ways_to_a_model()))
+    if not (words := (argument or await host.choose("Which model?", options) or "").split()):
         return
     fields: list[Any] = words[:3]
     if words[0] not in get_args(ProviderName):
@@ -322,6 +327,26 @@ async def _init(agent: Agent, host: CommandHost, argument: str) -> object:
     return await agent.complete(WRITE_INSTRUCTIONS, on_event=host.emit)
 
 
+async def _servers(agent: Agent, host: CommandHost, argument: str) -> None:
+    if not (name := argument.removeprefix("install").strip()):
+        found = await survey(agent.servers)
+        rows = [f"{it.title}: {it.gap or it.entry.name}" for it in found]
+        await host.emit(Notice("\n".join(rows) or "this folder has no source files of a language that mm knows"))
+        name = next((it.entry.name for it in found if it.gap and it.entry.package), "")
+    if name and (interview := agent.components.context.interview):
+        installation = installation_of(name)
+        question = f"Install {installation.entry.name}? This runs: {installation.shown}"
+        if await interview(question, ("Install", "Not now")) == "Install":
+            await install_server(agent, host, installation)
+
+
+async def install_server(agent: Agent, host: CommandHost, installation: Installation) -> None:
+    await host.emit(Notice(f"installing {installation.entry.name}…"))
+    await installation.run(agent.workspace.processes)
+    agent.servers.notice_new_servers(at_once=True)
+    await host.emit(Notice(f"installed {installation.entry.name}"))
+
+
 async def _export(agent: Agent, host: CommandHost, argument: str) -> None:
     path = agent.workspace.project.path_of(argument or f"mm-{agent.history.id}.md")
     try:
@@ -369,6 +394,7 @@ BUILT_IN = (
     Command("context", "", "Show what fills the model's context", partial(_report, usage.context_report)),
     Command("init", "", "Have the model write an AGENTS.md for this project", _init, True),
     Command("permissions", "[MODE]", "Choose what runs without asking", _permissions),
+    Command("servers", "[LANGUAGE]", "List the language servers, and install a missing one", _servers, True),
     Command("export", "[PATH]", "Save the conversation as Markdown", _export),
     Command("theme", "[NAME]", "Choose the colours"),
     Command("abort", "", "Stop what is running"),

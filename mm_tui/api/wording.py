@@ -42,7 +42,7 @@ def banner(agent: Agent) -> str:
     if not agent.is_busy:
         agent.components.fit_to(model)
     fields = {
-        "config": _name_of(files[-1]) if files else "none",
+        "config": name_of(files[-1]) if files else "none",
         "provider": model.provider if model else "none",
         "model": (model.name or "unknown") if model else "none",
         "ctx": (model and model.context_window) or "unknown",
@@ -54,7 +54,7 @@ def banner(agent: Agent) -> str:
     return " | ".join([VERSION_LINE, *(f"{name}: {value}" for name, value in fields.items())])
 
 
-def _name_of(agent_file: Path) -> str:
+def name_of(agent_file: Path) -> str:
     """The user's own file must not pass for the project's."""
     return f"your own {agent_file.name}" if agent_file.parent == config_folder() else agent_file.name
 

@@ -1,9 +1,21 @@
 """The command line's options."""
 
 import argparse
+import os
 from collections.abc import Sequence
 
-SUBCOMMANDS = ("lsp", "refactor", "check", "draft", "undo", "mcp", "init", "doctor", "trust")
+from mm_tui.values.errors import UsageError
+from mm_tui.values.words import nearest
+
+SUBCOMMANDS = ("lsp", "refactor", "check", "draft", "undo", "mcp", "servers", "init", "doctor", "trust", "completion")
+WORDS = frozendict(
+    lsp="definition references hover symbols diagnostics rename implementation callers callees move".split(),
+    refactor="signature delete move extract inline imports rewrite".split(),
+    draft=["apply", "discard"],
+    servers=["install"],
+    completion=["bash", "zsh", "fish"],
+)
+"""What can follow a command."""
 _ONE_DASH = ("-acp", "-config", "-tui")
 _EPILOG = """\
 commands:
@@ -13,9 +25,11 @@ commands:
   mm draft [ACTION]   show the latest draft's diff and verdict; apply or discard ends it
   mm undo             show how the last change in this project would be undone; --apply does it
   mm mcp              offer the lsp and refactor tools to other agents, over MCP on stdio
+  mm servers          list the project's languages and their servers; install NAME adds one
   mm init             write an agent.yaml for this folder
   mm doctor           try the agent file, the model and each language server
   mm trust            trust this folder, and its agent file as it now stands
+  mm completion SHELL print the completion script for bash, zsh or fish
 """
 _REFACTORINGS = """\
 actions:
@@ -132,10 +146,18 @@ def simple_parser(name: str) -> argparse.ArgumentParser:
         parser.add_argument("--json", action="store_true", help="print the answer as data")
         parser.set_defaults(dir=".")
     elif name == "draft":
-        parser.add_argument("action", nargs="?", choices=("apply", "discard"))
+        parser.add_argument("action", nargs="?", choices=WORDS[name])
         parser.add_argument("--json", action="store_true", help="print the answer as data")
         _test_option(parser)
         parser.set_defaults(dir=".")
+    elif name == "servers":
+        parser.add_argument("action", nargs="?", choices=WORDS[name])
+        parser.add_argument("name", nargs="?", metavar="NAME", help="a server or a language")
+        parser.add_argument("-y", "--yes", action="store_true", help="install without asking")
+        parser.set_defaults(dir=".")
+    elif name == "completion":
+        parser.add_argument("shell", choices=WORDS[name])
+        return parser
     else:
         parser.add_argument("dir", nargs="?", default=".", metavar="DIR", help="the project's folder")
     if name == "undo":
@@ -143,22 +165,31 @@ def simple_parser(name: str) -> argparse.ArgumentParser:
     return _shared_options(parser)
 
 
+def parser_for(command: str | None) -> argparse.ArgumentParser:
+    special = {None: main_parser, "lsp": lsp_parser, "refactor": refactor_parser}
+    return special[command]() if command in special else simple_parser(command or "")
+
+
 def parse(words: Sequence[str]) -> argparse.Namespace:
     # argparse would read -acp as -a -c -p, and -prompt as -p rompt.
     words = [f"-{word}" if word.partition("=")[0] in _ONE_DASH else word for word in words]
+    if words and words[0] in ("help", "version"):
+        words = [*words[1:2], f"--{words[0]}"]
     takes_value = ("--config", "--model", "--provider", "--permissions")
     start = 0
     while start < len(words) and words[start].partition("=")[0] in takes_value:
         start += 1 if "=" in words[start] else 2
     command = words.pop(start) if words[start : start + 1] and words[start] in SUBCOMMANDS else None
-    with_words = {"lsp": lsp_parser, "refactor": refactor_parser}
-    parser = (
-        main_parser() if not command else with_words[command]() if command in with_words else simple_parser(command)
-    )
+    parser = parser_for(command)
     for previous, word in zip(["", *words], words, strict=False):
         if len(word) > 2 and word[0] == "-" and word[1:].isalpha() and previous not in ("-p", "--prompt"):
             parser.error(f"unknown option {word}")
-    arguments = parser.parse_intermixed_args(words) if command in with_words else parser.parse_args(words)
+    first = words[0] if words and not command else "."
+    if first.isalpha() and not os.path.lexists(first) and (close := nearest(first, (*SUBCOMMANDS, "help", "version"))):
+        raise UsageError(f"{first} is not a folder or a command; did you mean mm {close[0]}?")
+    arguments = (
+        parser.parse_intermixed_args(words) if command in ("lsp", "refactor", "servers") else parser.parse_args(words)
+    )
     if not command and arguments.json and arguments.prompt is None:
         parser.error("--json goes with -p")
     arguments.command = command

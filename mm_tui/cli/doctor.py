@@ -73,7 +73,7 @@ async def _sandbox(agent: Agent) -> AsyncIterator[Finding]:
 
 async def _language_servers(agent: Agent) -> AsyncIterator[Finding]:
     found = await survey(agent.servers)
-    for entry, path in found.served:
+    for entry, path in ((it.entry, it.sample) for it in found if not it.gap):
         result = await agent.call("lsp", {"action": "symbols", "path": path})
         if result.status != "done":
             yield "failed", f"lsp {entry.name}: {result.text.removeprefix('error: ')}"
@@ -81,10 +81,10 @@ async def _language_servers(agent: Agent) -> AsyncIterator[Finding]:
             yield "warning", f"lsp {entry.name}: {'; '.join(result.partial)}"
         else:
             yield "ok", f"lsp {entry.name}: outlined {path}"
-    for gap in found.gaps:
+    for gap in filter(None, (it.gap for it in found)):
         yield "warning", gap
     declared = {entry.name for entry in agent.servers.entries.values() if entry.declared}
-    for name in sorted(declared - {entry.name for entry, _ in found.served}):
+    for name in sorted(declared - {it.entry.name for it in found}):
         yield "warning", f"lsp {name}: not tried, since this project has no file for it"
 
 

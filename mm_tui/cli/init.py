@@ -5,7 +5,7 @@ import os
 from pathlib import Path
 
 from mm_tui.api import choice
-from mm_tui.api.survey import Survey, survey
+from mm_tui.api.survey import Language, survey
 from mm_tui.api.wiring import open_workspace
 from mm_tui.config import trust
 from mm_tui.config.folders import AGENT_FILE
@@ -66,8 +66,8 @@ async def run(folder: Path, overrides: dict[str, str]) -> int:
     lines = [
         f"wrote {AGENT_FILE}",
         f"model: {' '.join(chosen.values()) or 'none is running here; name one in the file'}",
-        f"language servers: {', '.join(entry.name for entry, _ in found.served) or 'none needed yet'}",
-        *found.gaps,
+        f"language servers: {', '.join(it.entry.name for it in found if not it.gap) or 'none needed yet'}",
+        *(it.gap for it in found if it.gap),
         "next: mm doctor tries them, and mm opens the window",
     ]
     print(printable("\n".join(lines)))
@@ -101,13 +101,7 @@ def _model_lines(chosen: dict[str, str], others: list[choice.Choice]) -> str:
     return "\n".join(lines)
 
 
-def _server_lines(found: Survey) -> str:
-    lines = [f"# Found {gap}" for gap in found.gaps]
-    if not found.served:
-        return "\n".join([*lines, "# With no lsp.servers, mm uses each language server that it knows and finds."])
-    lines += [
-        "lsp:",
-        "  # Only these are used. Without the list, mm uses each server that it knows and finds.",
-        "  servers:",
-    ]
-    return "\n".join(lines + [f"    - name: {entry.name}  # {' '.join(entry.languages)}" for entry, _ in found.served])
+def _server_lines(found: list[Language]) -> str:
+    """No list is written, since it would shut out a server that is installed later."""
+    lines = [f"# Found {it.gap}" if it.gap else f"# Found {it.entry.name}, for {it.title}" for it in found]
+    return "\n".join([*lines, "# With no lsp.servers, mm uses each language server that it knows and finds."])

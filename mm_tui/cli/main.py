@@ -18,7 +18,7 @@ from mm_tui.values.words import did_you_mean, printable
 lazy from mm_tui.acp.server import serve as serve_acp
 lazy from mm_tui.api.agent import Agent
 lazy from mm_tui.api.signals import STOPPING, Stoppable
-lazy from mm_tui.cli import check, doctor, draft, init, lsp, refactor, trust, undo
+lazy from mm_tui.cli import check, completion, doctor, draft, init, lsp, refactor, servers, trust, undo
 lazy from mm_tui.config.loading import Settings, load
 lazy from mm_tui.config.schema import Mode, ProviderName
 lazy from mm_tui.mcp_server.server import serve as serve_mcp
@@ -60,6 +60,11 @@ def _dispatch(arguments: Namespace) -> int:
             return run(draft.run(settings_of(arguments), arguments))
         case "undo":
             return run(undo.run(settings_of(arguments), arguments))
+        case "servers":
+            return run(servers.run(settings_of(arguments), arguments))
+        case "completion":
+            print(completion.script(arguments.shell))
+            return 0
         case "trust":
             return trust.run(Path(arguments.dir))
         case "mcp":

@@ -23,6 +23,10 @@ def cache_folder() -> Path:
     return _user_folder("cache")
 
 
+def data_folder() -> Path:
+    return _user_folder("data")
+
+
 def _user_folder(kind: str) -> Path:
     if not (has_home() or os.environ.get(f"XDG_{kind.upper()}_HOME")):
         return home_folder() / kind

@@ -105,7 +105,8 @@ async def _family_of(analysis: Analysis, target: Target, new_name: str) -> Famil
         uses.doubtful += more.doubtful
         uses.unasked += more.unasked
     whole = replace(target, declarations=target.declarations.union(*(it.declarations for it in relatives)))
-    await analysis.open(sorted({span.path for span in uses.spans if span.path in analysis.files.stamps})[:MAX_OPENED])
+    paths = {span.path for span in uses.spans if span.path in analysis.files.stamps and analysis.pool.serves(span.path)}
+    await analysis.open(sorted(paths)[:MAX_OPENED])
     files = await _edit_every_use(analysis, whole, uses, new_name)
     known = analysis.files.stamps
     if outside := [path for path in files if is_outside(path) and path not in known]:

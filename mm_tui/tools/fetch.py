@@ -14,7 +14,7 @@ from mm_tui.tools.base import Action, Arguments, Progress, Tool
 from mm_tui.values.errors import ToolError
 from mm_tui.values.results import ToolKind, ToolResult
 from mm_tui.values.version import VERSION
-from mm_tui.values.words import encodable, shorten, without_escapes, without_keys
+from mm_tui.values.words import encodable, printable, shorten, without_escapes, without_keys
 from mm_tui.workspace.snapshot import Snapshot
 
 MAX_PAGE_BYTES = 5_000_000
@@ -90,8 +90,8 @@ async def _text(response: httpx.Response) -> str:
         body += piece
         if len(body) > MAX_PAGE_BYTES:
             raise ToolError(f"{response.url} is past the limit of {MAX_PAGE_BYTES:,} bytes")
-    text = encodable(body.decode(response.encoding or "utf-8", "replace"))
+    text = without_escapes(encodable(body.decode(response.encoding or "utf-8", "replace"))).replace("\r\n", "\n")
     if "html" in kind:
         options = html_to_markdown.ConversionOptions(extract_metadata=False, skip_images=True)
         text = (await asyncio.to_thread(html_to_markdown.convert, text, options)).content or ""
-    return without_escapes(text).strip()
+    return printable(text).strip()

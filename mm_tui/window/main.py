@@ -20,6 +20,7 @@ lazy from mm_tui.window.pane.pane import Pane
 Focus = Literal["prompt", "conversation", "pane"]
 WIDE = 110
 """From this many columns, the pane stands beside the conversation. Below it they take turns."""
+_PLACEHOLDER = "Ask about the code, or describe a change"
 _PROMPT_ROWS = 10
 _FLASH_SECONDS = 4.0
 
@@ -205,7 +206,12 @@ class Main(Surface):
             return [Row(truncated([(f"  The keys go to the {self.place}.", "accent")], width))]
         field = self.picker.field if self.picker else self.prompt.field
         is_active = bool(self.picker) or (self.place == "prompt" and not (self.question and self.question.is_armed))
-        rows = field.rows(width, [("› ", "accent bold" if is_active else "muted")], shows_cursor=is_active)
+        rows = field.rows(
+            width,
+            [("› ", "accent bold" if is_active else "muted")],
+            "" if self.picker else _PLACEHOLDER,
+            shows_cursor=is_active,
+        )
         room = max(1, min(_PROMPT_ROWS, self.app.size.height // 3))
         self._field_top = max(0, min(self._field_top, field.cursor_row, len(rows) - room), field.cursor_row - room + 1)
         return rows[self._field_top : self._field_top + room]

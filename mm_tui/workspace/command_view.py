@@ -11,7 +11,7 @@ from typing import Any, Self
 from mm_tui.system.programs import find_program
 from mm_tui.system.sandbox.policy import Policy
 from mm_tui.system.sandbox.sandbox import Sandbox
-from mm_tui.system.sandbox.toolchains import go_build_cache
+from mm_tui.system.sandbox.toolchains import go_build_cache, go_variables_for
 from mm_tui.values.content import decode
 from mm_tui.values.files import Node
 from mm_tui.values.results import Effects
@@ -93,6 +93,7 @@ class CommandView:
         caches = {"XDG_CACHE_HOME": str(own), "npm_config_cache": str(own / "npm"), "TMPDIR": str(own)}
         caches |= {"GOCACHE": str(go_cache)} if go_cache.is_dir() else {}
         offline = {"CARGO_NET_OFFLINE": "true", "GOPROXY": "off", "GOTOOLCHAIN": "local", "MAVEN_ARGS": "--offline"}
+        offline |= go_variables_for(self._project.file("go.mod"))
         programs = [shell, *filter(None, map(find_program, ("npm", "pytest")))]
         policy = self._sandbox.policy(programs, caches | offline | dict(env), writable=[own])
         listing = self._index.listing()

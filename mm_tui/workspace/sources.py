@@ -60,6 +60,10 @@ class Sources:
             if stamps != self.stamps:
                 self.stamps = stamps
 
+    def forget_listing(self) -> None:
+        """Call it when other files are wanted than before."""
+        self._listing = None
+
     def watch_for_changes(self) -> Callable[[], bool]:
         """Gives a function that tells whether any file has changed since the last refresh."""
         then, started = self.stamps, time.time_ns()

@@ -5,7 +5,8 @@ import threading
 import pytest
 from jsonschema import ValidationError
 
-from tests.support.editor import Refused, check, kind_of, words_of
+from tests.support import dev_task
+from tests.support.editor import Refused, check, chosen, kind_of, words_of
 from tests.support.model import call, calls, gated, hang, say, status
 from tests.support.programs import require
 from tests.support.projects import GREET, lay
@@ -208,3 +209,25 @@ def test_sessions_in_two_folders_run_side_by_side(connect, model, project):
         ["keep", "second"],
     ]
     assert kind_of(editor.messages[-1]) == "response"
+
+
+def test_a_task_with_a_plan_a_job_a_patch_and_a_question(connect, model, project):
+    lay(project, dev_task.SERVER)
+    model.script(*dev_task.STEPS)
+    editor = connect(profile="full")
+    editor.handlers["session/request_permission"] = lambda request: chosen(
+        "1" if request["toolCall"]["title"] == "Which port?" else "allow_once"
+    )
+    editor.prompt("Fix the server")
+    assert [entry["status"] for entry in editor.updates("plan")[0]["entries"]] == ["in_progress", "pending"]
+    dev_task.check(model, project)
+
+
+def test_a_draft_is_one_question(connect, model, project):
+    model.script(call("write_file", path="a.txt", content="a"), call("write_file", path="b.txt", content="b"))
+    editor = connect(permissions="draft")
+    editor.answer_with("allow_once")
+    editor.prompt("Go")
+    (question,) = editor.asked()
+    assert [option["name"] for option in question["options"]] == ["Apply the draft", "Keep it as a draft"]
+    assert sorted(file.name for file in project.iterdir()) == ["a.txt", "b.txt"]

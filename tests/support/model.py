@@ -169,7 +169,7 @@ class _Handler(BaseHTTPRequestHandler):
 
     def do_POST(self):
         content = self.rfile.read(int(self.headers.get("content-length", 0)))
-        if not self.path.endswith(("/chat/completions", "/responses", "/messages")):
+        if not self.path.partition("?")[0].endswith(("/chat/completions", "/responses", "/messages")):
             return self.do_GET()
         server, body = self.server, json.loads(content)
         step = server.steps.popleft() if server.steps else say("Done")

@@ -24,7 +24,7 @@ print(greet("Ada"))  # 日本語
 async def answer(user, model):
     model.script(call("lsp", action="references", symbol="greet"), say(ANSWER))
     await user.send("Who uses greet?")
-    await user.sees("1 lsp call(s)")
+    await user.sees(" tokens")
 
 
 async def card(user, model):
@@ -47,7 +47,7 @@ async def side_by_side(user, model):
 async def renamed(user, model):
     await review(user, model)
     await user.press("y")
-    await user.sees("2 file(s) changed")
+    await user.sees("2 files changed")
 
 
 async def results(user, model):
@@ -79,7 +79,20 @@ async def servers(user, model):
     await user.sees("log of ty")
 
 
-SCENES = [answer, card, review, side_by_side, renamed, results, problems, outline, changes, servers]
+async def opening(user, model):
+    await user.sees("/refs ")
+    await user.type("x")  # which starts the language server
+
+
+async def draft(user, model):
+    model.script(call("edit_file", path="main.py", old_text="Hello", new_text="Hi"))
+    await user.send("/permissions draft")
+    await user.idle()
+    await user.send("Say hi.")
+    await user.sees("no new errors", "y apply")
+
+
+SCENES = [opening, draft, answer, card, review, side_by_side, renamed, results, problems, outline, changes, servers]
 
 
 @pytest.mark.parametrize(("size", "theme"), [((120, 40), "dark"), ((80, 24), "light")], ids=["wide", "narrow"])
@@ -91,6 +104,7 @@ def test_looks(snap_compare, shop, model, scene, size, theme):
     async def play(pilot):
         await pilot.app.ready.wait()
         user = User(pilot)
+        await user.until(lambda: user.app.session.welcome.opening.facts["Languages"])
         await scene(user, model)
         await user.until(
             lambda: "ty ready" in user.main._status.rows_of(0)[0].text or pilot.app.screen is not user.main

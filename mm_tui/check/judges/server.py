@@ -31,6 +31,8 @@ class ServerJudge(Judge):
     def _fits_in_documents(self, snapshot: Snapshot) -> bool:
         for path, node in snapshot.differences().items():
             if self.unit.entry.serves(path):
+                if self.unit.entry.imports_only_from_disk:
+                    return False
                 if not node or not (self.project.file(path).is_file() or self._sees_new_file(snapshot, path)):
                     return False
             elif path in self.unit.inputs:

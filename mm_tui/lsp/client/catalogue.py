@@ -12,11 +12,14 @@ import yaml
 from msgspec import Struct, field
 from msgspec.structs import replace
 
+from mm_tui.config.folders import data_folder
 from mm_tui.config.schema import ServerConfig
-from mm_tui.system.programs import find_program
+from mm_tui.system.home import home_folder
+from mm_tui.system.programs import find_program, search_path
 from mm_tui.values.errors import UsageError
 from mm_tui.values.paths import extension
 
+_INSTALLERS_FOLDERS = ("go/bin", ".cargo/bin", ".local/bin", ".dotnet/tools", ".local/share/nvim/mason/bin")
 _DATA = frozenset({"*.json", ".gitignore", ".ignore"})
 
 
@@ -26,8 +29,17 @@ class Options(Struct, frozen=True, rename="camel", kw_only=True, forbid_unknown_
     initialization_options: dict[str, Any] = field(default_factory=dict)
 
 
+class Package(Struct, frozen=True):
+    """What `mm servers install` installs."""
+
+    manager: Literal["npm", "go", "pip", "conda", "rustup"]
+    names: tuple[str, ...]
+
+
 class Entry(Options, frozen=True, kw_only=True):
     name: str
+    title: str = ""
+    """Its language, as people call it."""
     command: str
     aliases: tuple[str, ...] = ()
     """Other commands that start the same server."""
@@ -45,6 +57,13 @@ class Entry(Options, frozen=True, kw_only=True):
     also_reads: tuple[str, ...] = ()
     """Globs of the other files whose changes it must hear of. With none, it hears of those that it asks for."""
     install: str = ""
+    package: Package | None = None
+    only_with: dict[str, str] = field(default_factory=dict)
+    """Unless the user names it, it is chosen only if one of these files holds its text."""
+    plugin: str = ""
+    """The npm package through which TypeScript's server reads this language."""
+    stand_in: str = ""
+    """The entry that is used if the user names this one and it cannot work."""
     needs: tuple[str, ...] = ()
     """Programs without which it starts, but answers nothing."""
     dialect: str = ""
@@ -72,10 +91,14 @@ class Entry(Options, frozen=True, kw_only=True):
     """A pattern: an error message that means that its back end has died."""
     diagnostics: Literal["offered", "pull", "push", "dialect"] = "offered"
     """`push` is for a server whose every publish has a version."""
+    is_silent_when_clean: bool = False
+    """It publishes nothing for a file without problems, so it must have a `blind_spot`."""
     blind_spot: str = ""
     """Why its diagnostics are not the whole truth, where its `compiler` cannot run."""
     checks_unsaved_files: bool = True
     """Whether it checks a file that is open but not yet on disk as a part of the project."""
+    imports_only_from_disk: bool = False
+    """Other files do not see an unsaved change, so each verdict needs a server in a view."""
     python_overrides: bool = False
     """A rename must follow the bases of Python classes itself."""
     imports_folders: bool = False
@@ -126,7 +149,20 @@ class Entry(Options, frozen=True, kw_only=True):
 
     def find_command(self, names: Iterable[str] = ()) -> str | None:
         names = names or ([self.command] if self.declared else [self.command, *self.aliases])
-        return next(filter(None, (find_program(name, self.env.get("PATH")) for name in names)), None)
+        path = os.pathsep.join([*filter(None, [self.env.get("PATH")]), *server_folders(self.name)])
+        return next(filter(None, (find_program(name, path) for name in names)), None)
+
+
+def installed_folder(name: str) -> Path:
+    return data_folder() / "servers" / name
+
+
+def server_folders(name: str = "") -> list[str]:
+    """Where `mm servers install` has put that server, the PATH, and where other installers put programs."""
+    own = [installed_folder(name) / "bin", installed_folder(name) / "node_modules/.bin"] if name else []
+    go = [os.environ.get("GOBIN", ""), *(f"{it}/bin" for it in os.environ.get("GOPATH", "").split(os.pathsep) if it)]
+    usual = (home_folder() / folder for folder in _INSTALLERS_FOLDERS)
+    return [*map(str, own), *search_path(), *filter(os.path.isabs, go), *map(str, usual)]
 
 
 def _merged(below: Any, above: Any) -> Any:
@@ -152,7 +188,11 @@ def _declare(server: ServerConfig) -> Entry:
     words = [program, *(server.args or ())] if program else []
     by_command = (entry for word in words for entry in built_in() if word in (entry.command, *entry.aliases))
     by_name = (entry for entry in built_in() if entry.name == server.name and not (program and server.extensions))
-    known = next(by_command, None) or next(by_name, None)
+    # Several entries share a program, so the name decides between those.
+    fitting = list(by_command)
+    known = (
+        next((it for it in fitting if it.name == server.name), None) or next(iter(fitting), None) or next(by_name, None)
+    )
     if not known and not (server.command and server.extensions):
         missing = "extensions" if server.command else "command"
         raise UsageError(

@@ -1,14 +1,18 @@
 # The language servers that mm knows. The keys are described in catalogue.py.
 # Where several serve one extension, the first that is installed and suits the project is used.
 
-- name: pyright
+- &pyright
+  name: pyright
+  title: Python
   command: pyright-langserver
   aliases: [basedpyright-langserver]
+  package: {manager: npm, names: [pyright@1.1.414]}
   args: [--stdio]
   languages: &python {.py: python, .pyi: python}
   rootMarkers: [pyrightconfig.json, pyproject.toml, setup.py, setup.cfg]
   alsoReads: [py.typed]
   install: npm install -g pyright
+  onlyWith: {pyrightconfig.json: "", pyproject.toml: "[tool.pyright"}
   setUpBy: [".venv/**", "venv/**", .python-version, .tool-versions]
   dialect: pyright
   runsNothing: true
@@ -22,7 +26,35 @@
   unresolvedCodes: [reportMissingImports]
   neighbours: &python-neighbours [.pyx, .ipynb]
 
+- <<: *pyright
+  name: basedpyright
+  command: basedpyright-langserver
+  aliases: []
+  install: pip install basedpyright
+  package: {manager: pip, names: [basedpyright==1.40.2]}
+  onlyWith: {pyrightconfig.json: "", pyproject.toml: "[tool.basedpyright"}
+
+- name: pyrefly
+  title: Python
+  command: pyrefly
+  args: [lsp, --indexing-mode, lazy-blocking]
+  languages: *python
+  rootMarkers: [pyrefly.toml, pyproject.toml, setup.py, setup.cfg]
+  install: pip install pyrefly
+  package: {manager: pip, names: [pyrefly==1.5.3]}
+  onlyWith: {pyrefly.toml: "", pyproject.toml: "[tool.pyrefly"}
+  initializationOptions: {pyrefly: {displayTypeErrors: force-on}}
+  busyProgress: ""
+  diagnostics: pull
+  pythonOverrides: true
+  helper: ty
+  reach: importers
+  unresolvedCodes: [missing-import]
+  importsOnlyFromDisk: true
+  neighbours: *python-neighbours
+
 - name: ty
+  title: Python
   command: ty
   args: [server]
   languages: *python
@@ -42,6 +74,8 @@
   pythonOverrides: true
 
 - name: gopls
+  title: Go
+  package: {manager: go, names: [golang.org/x/tools/gopls@v0.25.0]}
   command: gopls
   languages: {.go: go}
   rootMarkers: [go.mod]
@@ -63,7 +97,11 @@
   busyProgress: ""
   diagnostics: pull
 
-- name: typescript-language-server
+- &tsserver
+  name: typescript-language-server
+  title: TypeScript
+  package: {manager: npm, names: [typescript-language-server@6.1.0, typescript@6.0.3]}
+  standIn: typescript
   command: typescript-language-server
   args: [--stdio]
   languages: &typescript
@@ -88,7 +126,32 @@
   crashLog: "Exited\\. Code|Exited with error"
   diagnostics: dialect
 
+# TypeScript's server reads components through a plugin, and then takes the project's other files too.
+- <<: *tsserver
+  name: vue
+  title: Vue
+  languages: {<<: *typescript, .vue: vue}
+  plugin: "@vue/typescript-plugin"
+  onlyWith: {package.json: '"vue"'}
+  install: npm install -g typescript-language-server typescript@6 @vue/typescript-plugin
+  package: {manager: npm, names: [typescript-language-server@6.1.0, typescript@6.0.3, "@vue/typescript-plugin@3.3.14"]}
+  neighbours: [.svelte, .astro]
+  standIn: ""
+
+- <<: *tsserver
+  name: svelte
+  title: Svelte
+  plugin: typescript-svelte-plugin
+  onlyWith: {package.json: '"svelte"'}
+  install: npm install -g typescript-language-server typescript@6 typescript-svelte-plugin svelte
+  package:
+    manager: npm
+    names: [typescript-language-server@6.1.0, typescript@6.0.3, typescript-svelte-plugin@0.3.53, svelte@5.65.0]
+  standIn: ""
+
 - name: typescript
+  title: TypeScript
+  package: {manager: npm, names: [typescript@7.1.2]}
   command: tsc
   aliases: [tsgo, tsc7]
   args: [--lsp, --stdio]
@@ -114,6 +177,8 @@
   diagnostics: pull
 
 - name: rust-analyzer
+  title: Rust
+  package: {manager: rustup, names: [rust-analyzer, rust-src]}
   command: rust-analyzer
   languages: {.rs: rust}
   rootMarkers: [Cargo.toml, rust-project.json]
@@ -144,6 +209,8 @@
   checksUnsavedFiles: false
 
 - name: clangd
+  title: C and C++
+  package: {manager: conda, names: [clang-tools=22.1.0, clang-22=22.1.5]}
   command: clangd
   extraArgs: [--use-dirty-headers, --limit-references=0, --limit-results=0, --rename-file-limit=0, --log=error]
   languages: {.c: c, .h: cpp, .cc: cpp, .cpp: cpp, .cxx: cpp, .hh: cpp, .hpp: cpp, .hxx: cpp}
@@ -164,6 +231,8 @@
   readyAfterDiagnostics: true
 
 - name: jdtls
+  title: Java
+  package: {manager: conda, names: [jdtls=1.57.0]}
   command: jdtls
   languages: {.java: java}
   rootMarkers: [pom.xml, build.gradle, build.gradle.kts, .project]
@@ -196,24 +265,82 @@
   checksUnsavedFiles: false
 
 # Plain entries: mm knows how to start these, and nothing of their habits.
-- {name: zls, command: zls, languages: {.zig: zig}, rootMarkers: [build.zig],
-   install: "see zigtools.org/zls/install"}
-- {name: lua-language-server, command: lua-language-server, languages: {.lua: lua}, rootMarkers: [.luarc.json], install: brew install lua-language-server}
-- {name: ruby-lsp, command: ruby-lsp, languages: {.rb: ruby}, rootMarkers: [Gemfile],
-   install: gem install ruby-lsp}
-- {name: intelephense, command: intelephense, args: [--stdio], languages: {.php: php}, rootMarkers: [composer.json],
-   install: npm install -g intelephense}
-- {name: csharp-ls, command: csharp-ls, languages: {.cs: csharp}, rootMarkers: [global.json],
-   install: dotnet tool install -g csharp-ls}
-- {name: kotlin-language-server, command: kotlin-language-server, languages: {.kt: kotlin, .kts: kotlin},
-   rootMarkers: [settings.gradle.kts, settings.gradle], setUpBy: ["*.gradle", "*.gradle.kts", pom.xml],
-   install: brew install kotlin-language-server}
-- {name: sourcekit-lsp, command: sourcekit-lsp, languages: {.swift: swift}, rootMarkers: [Package.swift], install: it comes with the Swift toolchain}
-- {name: dart, command: dart, args: [language-server], languages: {.dart: dart}, rootMarkers: [pubspec.yaml], install: it comes with the Dart SDK}
-- {name: haskell-language-server, command: haskell-language-server-wrapper, args: [--lsp], languages: {.hs: haskell},
-   rootMarkers: [cabal.project, stack.yaml], install: ghcup install hls}
-- {name: ocamllsp, command: ocamllsp, languages: {.ml: ocaml, .mli: ocaml}, rootMarkers: [dune-project], install: opam install ocaml-lsp-server}
-- {name: elixir-ls, command: elixir-ls, languages: {.ex: elixir, .exs: elixir}, rootMarkers: [mix.exs], install: brew install elixir-ls}
-- {name: bash-language-server, command: bash-language-server, args: [start], languages: {.sh: shellscript},
-   needs: [shellcheck],  # without which it calls every script clean
-     install: npm install -g bash-language-server}
+- name: zls
+  title: Zig
+  command: zls
+  languages: {.zig: zig}
+  rootMarkers: [build.zig]
+  configFiles: [build.zig.zon]
+  install: see zigtools.org/zls/install
+  compiler: zig
+  blindSpot: zls alone finds only some errors, so run zig build too
+
+- name: lua-language-server
+  title: Lua
+  command: lua-language-server
+  languages: {.lua: lua}
+  rootMarkers: [.luarc.json, .luarc.jsonc]
+  install: brew install lua-language-server
+  package: {manager: conda, names: [lua-language-server=3.17.1]}
+  dialect: lua
+  isSilentWhenClean: true
+  blindSpot: Lua has no compiler that checks calls, so run the tests
+
+- name: intelephense
+  title: PHP
+  command: intelephense
+  args: [--stdio]
+  languages: {.php: php}
+  rootMarkers: [composer.json]
+  install: npm install -g intelephense
+  package: {manager: npm, names: [intelephense@1.18.5]}
+  readyLog: Indexing finished
+  blindSpot: PHP has no compiler that checks calls, so run the tests
+
+- name: kotlin-language-server
+  title: Kotlin
+  command: kotlin-language-server
+  languages: {.kt: kotlin, .kts: kotlin}
+  rootMarkers: [settings.gradle.kts, settings.gradle]
+  setUpBy: ["*.gradle", "*.gradle.kts", pom.xml]
+  install: brew install kotlin-language-server
+  package: {manager: conda, names: [kotlin-language-server=1.3.13, openjdk=21]}  # it crashes on Java 25
+  dialect: kotlin
+  blindSpot: kotlin-language-server is not the project's compiler, so run the build
+
+- name: dart
+  title: Dart
+  command: dart
+  args: [--suppress-analytics, language-server]
+  languages: {.dart: dart}
+  rootMarkers: [pubspec.yaml]
+  install: it comes with the Dart SDK
+  isSilentWhenClean: true
+  busyProgress: ""
+  blindSpot: mm has not been checked against Dart's compiler, so run dart analyze
+
+- name: bash-language-server
+  title: Bash
+  command: bash-language-server
+  args: [start]
+  languages: {.sh: shellscript}
+  install: npm install -g bash-language-server
+  package: {manager: npm, names: [bash-language-server@5.8.1]}
+  readyLog: "BackgroundAnalysis: Completed"
+  settings: {bashIde: {includeAllWorkspaceSymbols: true}}
+  blindSpot: a shell script has no compiler that checks calls, so run it; only with shellcheck does the server find any error
+  isSilentWhenClean: true
+
+# These have not been tried with mm.
+- {name: ruby-lsp, title: Ruby, command: ruby-lsp, languages: {.rb: ruby}, rootMarkers: [Gemfile],
+   install: gem install ruby-lsp, blindSpot: &untried "mm has not been tried with this language, so run its build or tests"}
+- {name: csharp-ls, title: "C#", command: csharp-ls, languages: {.cs: csharp}, rootMarkers: [global.json],
+   install: dotnet tool install -g csharp-ls, blindSpot: *untried}
+- {name: sourcekit-lsp, title: Swift, command: sourcekit-lsp, languages: {.swift: swift}, rootMarkers: [Package.swift],
+   install: it comes with the Swift toolchain, blindSpot: *untried}
+- {name: haskell-language-server, title: Haskell, command: haskell-language-server-wrapper, args: [--lsp],
+   languages: {.hs: haskell}, rootMarkers: [cabal.project, stack.yaml], install: ghcup install hls, blindSpot: *untried}
+- {name: ocamllsp, title: OCaml, command: ocamllsp, languages: {.ml: ocaml, .mli: ocaml}, rootMarkers: [dune-project],
+   install: opam install ocaml-lsp-server, blindSpot: *untried}
+- {name: elixir-ls, title: Elixir, command: elixir-ls, languages: {.ex: elixir, .exs: elixir}, rootMarkers: [mix.exs],
+   install: brew install elixir-ls, blindSpot: *untried}

@@ -14,6 +14,7 @@ from mm_tui.values.errors import ServerError
 
 # A server that gives no version may send an empty list and then the true one; only its silence tells that it is done.
 _QUIET_SECONDS = 0.4
+_SILENCE_SECONDS = 1.5
 _MOST_QUIET_SPELLS = 25
 _PULL = "textDocument/diagnostic"
 
@@ -73,6 +74,11 @@ async def _pushed(server: Server, path: str) -> list[types.Diagnostic] | None:
     if is_outdated():
         server.published.pop(path, None)
         documents.resend(path)
+    if server.entry.is_silent_when_clean:
+        try:
+            await asyncio.wait_for(server.until(has_arrived, f"the diagnostics of {path}"), _SILENCE_SECONDS)
+        except TimeoutError:
+            return []
     latest = None
     for _ in range(_MOST_QUIET_SPELLS):
         await server.until(lambda: can_pull() or has_arrived(), f"the diagnostics of {path}")

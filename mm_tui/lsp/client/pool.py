@@ -30,6 +30,7 @@ lazy from mm_tui.lsp.client.nvim import servers_of_neovim
 lazy from mm_tui.lsp.client.server import Server
 lazy from mm_tui.lsp.client.source_files import SourceFiles
 
+_SKIPPED = "not found on the PATH — skipped"
 _LONGEST_BACK_OFF = 60
 _LIBRARY_FOLDERS = ("node_modules", ".venv/lib/*/site-packages", "venv/lib/*/site-packages")
 type Key = tuple[str, Path]
@@ -38,6 +39,14 @@ type Key = tuple[str, Path]
 def _libraries(root: Path) -> list[int]:
     """Changes when a package is installed, which no server notices by itself."""
     return [folder.stat().st_mtime_ns for pattern in _LIBRARY_FOLDERS for folder in root.glob(pattern)]
+
+
+def _state_of_installations() -> list[int]:
+    return [
+        os.stat(it).st_mtime_ns
+        for it in (*catalogue.server_folders(), str(catalogue.installed_folder("")))
+        if os.path.isdir(it)
+    ]
 
 
 class Pool:
@@ -89,17 +98,42 @@ class Pool:
 
     def _choose_entries(self) -> None:
         named = self.config.servers is not None
-        candidates = catalogue.declared(self.config.servers or ()) if named else list(catalogue.built_in())
+        candidates = catalogue.declared(self.config.servers or ()) if named else self._suitable()
         candidates = [*(candidates if named and self._neovims else ()), *self._neovims, *candidates]
         self.entries = {}
         for entry in candidates:
             if entry.languages.keys() <= self.entries.keys() and not entry.declared:
                 continue
-            if dialect_of(entry).command(entry, self._site):
-                self.entries = dict.fromkeys(entry.languages, entry) | self.entries
-            elif entry.declared:
-                self.warnings.append(f"lsp server {entry.name} ({entry.command}) not found on the PATH — skipped")
+            stand_ins = [it for it in catalogue.built_in() if entry.declared and it.name == entry.stand_in]
+            if usable := next((it for it in (entry, *stand_ins) if dialect_of(it).command(it, self._site)), None):
+                self.entries = dict.fromkeys(entry.languages, usable) | self.entries
+            elif (
+                entry.declared
+                and (warning := f"lsp server {entry.name} ({entry.command}) {_SKIPPED}") not in self.warnings
+            ):
+                self.warnings.append(warning)
+        self._installed = _state_of_installations()
         self._note_what_is_watched()
+
+    def _suitable(self) -> list[Entry]:
+        entries = [it for it in catalogue.built_in() if not it.only_with or self._site.has_any(it.only_with)]
+        return sorted(entries, key=lambda entry: not entry.plugin)
+
+    def notice_new_servers(self, *, at_once: bool = False) -> None:
+        """One that has been installed since mm started is used from now on."""
+        if at_once or self._installed != _state_of_installations():
+            before = self.entries
+            self._choose_entries()
+            if self.entries != before:
+                self.sources.forget_listing()
+                for name in {entry.name for entry in before.values()} - {it.name for it in self.entries.values()}:
+                    self.restart(name)
+
+    def server_to_get(self, path: str) -> Entry | None:
+        """The catalogue's usual one for the file."""
+        serving = [entry for entry in catalogue.built_in() if entry.serves(path)]
+        general = [entry for entry in serving if not entry.only_with]
+        return general[-1] if general else next(iter(serving), None)
 
     def _note_what_is_watched(self) -> None:
         chosen = self.entries.values()
@@ -186,11 +220,12 @@ class Pool:
         raise ServerError(self.why_unserved(path))
 
     def why_unserved(self, path: str) -> str:
-        known = next((entry for entry in reversed(catalogue.built_in()) if entry.serves(path)), None)
+        known = self.server_to_get(path)
         lack = "no language server for " + (f"{extension(path)} files" if extension(path) else os.path.basename(path))
         if not known:
             return lack
-        remedy = f"to get one: {known.install}" if self.config.servers is None else "add one under lsp.servers"
+        ways = f"{known.install}, or mm servers install {known.name}" if known.package else known.install
+        remedy = f"to get one: {ways}" if self.config.servers is None else "add one under lsp.servers"
         return f"{lack} ({remedy})"
 
     def root_for(self, entry: Entry, path: str) -> Path:

@@ -1,5 +1,6 @@
 """Where a server is to run."""
 
+from collections.abc import Mapping
 from pathlib import Path
 
 from msgspec import Struct
@@ -22,6 +23,11 @@ class Site(Struct, frozen=True):
     def folders(self) -> list[Path]:
         """From the root upward."""
         return [folder for folder in (self.root, *self.root.parents) if folder.is_relative_to(self.top)]
+
+    def has_any(self, texts: Mapping[str, str]) -> bool:
+        """Whether the nearest file of one of these names holds its text."""
+        files = ((self.find(name), text) for name, text in texts.items())
+        return any(file and file.is_file() and text.encode() in file.read_bytes() for file, text in files)
 
     def find(self, *names: str) -> Path | None:
         """The nearest of these files or folders."""

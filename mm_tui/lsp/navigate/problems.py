@@ -1,6 +1,7 @@
 """The errors and warnings of many files, and why some of them could not be had."""
 
 from collections import defaultdict
+from contextlib import suppress
 from dataclasses import dataclass, field
 
 from mm_tui.lsp.client.connection import LeftOut, Refusal
@@ -52,6 +53,18 @@ async def diagnose(analysis: Analysis, paths: list[str]) -> Findings:
             settled = findings.problems.keys() | findings.left_out.keys()
             findings.failed |= {path: str(error) for path in own if path not in settled}
     return findings
+
+
+async def leave_out_strays(analysis: Analysis, findings: Findings) -> None:
+    """Drops the problems of files that no tsconfig covers, in a project that has one."""
+    for path in [path for path, problems in findings.problems.items() if problems]:
+        entry = analysis.pool.entry_for(path)
+        if "tsconfig.json" in entry.root_markers and (analysis.pool.root_for(entry, path) / "tsconfig.json").is_file():
+            server = await analysis.server(path)
+            with suppress(Refusal):
+                if not await server.dialect.is_in_build(server, path):
+                    del findings.problems[path]
+                    findings.left_out[path] = "the project's tsconfig leaves it out"
 
 
 async def _diagnose(analysis: Analysis, server: Server, paths: list[str], findings: Findings) -> None:

@@ -86,7 +86,7 @@ async def find_uses(analysis: Analysis, target: Target, probes: int = PROBES_FOR
         if quoted:  # pyright knows of some only once it has been asked about them
             uses.spans |= await references(analysis, target.anchor, target.name)
     uses.spans |= uses.listed
-    uses.doubtful += await analysis.search.in_neighbours(target.name, like=target.anchor.path)
+    uses.doubtful += outside_of(uses.spans, await analysis.search.in_neighbours(target.name, like=target.anchor.path))
     uses.doubtful += await analysis.search.in_scripts(target.name, like=target.anchor.path)
     unreliable = {span.path for span in asked if span not in uses.namesakes}
     uses.unasked += [span for span in in_turns[len(asked) :] if span.path in unreliable]

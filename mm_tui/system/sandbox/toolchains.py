@@ -11,6 +11,7 @@ from pathlib import Path
 lazy import tomllib
 
 from mm_tui.system.home import home_folder, java_user_folder
+from mm_tui.system.programs import find_program, search_path
 
 SYSTEM = tuple(map(Path, "/usr /bin /sbin /lib /lib32 /lib64 /opt /snap /nix/store /gnu/store".split()))
 _SYSTEM_SETTINGS = """/etc/alternatives /etc/ld.so.* /etc/passwd /etc/group /etc/nsswitch.conf /etc/hosts /etc/localtime
@@ -79,6 +80,27 @@ def package_caches(environment: Mapping[str, str], *, whole: bool) -> list[Path]
 def go_build_cache(environment: Mapping[str, str]) -> Path:
     usual = Path(environment.get("XDG_CACHE_HOME") or home_folder() / ".cache", "go-build")
     return Path(environment["GOCACHE"]) if os.path.isabs(environment.get("GOCACHE", "")) else usual
+
+
+def go_variables_for(manifest: Path | None) -> dict[str, str]:
+    """They put an installed Go first that is as new as the go.mod asks, if the one on the PATH is not.
+
+    Go would switch by itself, but only by asking the network whether its copy is genuine.
+    """
+
+    def version(file: Path, pattern: str) -> tuple[int, ...]:
+        found = re.search(pattern + r"(\d+(?:\.\d+)*)", file.read_text(errors="replace")) if file.is_file() else None
+        return tuple(map(int, found[1].split("."))) if found else ()
+
+    wanted, usual = version(manifest, r"(?m)^go +") if manifest else (), find_program("go")
+    if not wanted or (usual and version(Path(usual).resolve().parent.parent / "VERSION", "^go") >= wanted):
+        return {}
+    modules = Path(os.environ.get("GOMODCACHE") or _tool_folder("GOPATH", os.environ) / "pkg/mod")
+    roots = [*modules.glob("golang.org/toolchain@*"), *home_folder().glob("sdk/go*")]
+    fitting = sorted((found, root) for root in roots if (found := version(root / "VERSION", "^go")) >= wanted)
+    if not fitting:
+        return {}
+    return {"GOROOT": str(fitting[0][1]), "PATH": os.pathsep.join([f"{fitting[0][1]}/bin", *search_path()])}
 
 
 def installations(programs: Iterable[str]) -> Iterator[Path]:

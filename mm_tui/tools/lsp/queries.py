@@ -12,7 +12,7 @@ from mm_tui.lsp.navigate import queries
 from mm_tui.lsp.navigate.analysis import Analysis, analyze
 from mm_tui.lsp.navigate.locating import Target, locate
 from mm_tui.lsp.navigate.outline import outline
-from mm_tui.lsp.navigate.problems import Findings, diagnose
+from mm_tui.lsp.navigate.problems import Findings, diagnose, leave_out_strays
 from mm_tui.refactor import code_actions
 from mm_tui.tools.base import Context
 from mm_tui.tools.lsp.arguments import LspArguments
@@ -188,6 +188,8 @@ class Query:
         analysis, subject = self._analysis, self.path or ("the project" if self._folder == "." else self._folder)
         paths = [self.path] if self.path else await self._project_files()
         findings = await self._findings(paths[:MAX_PROJECT_FILES])
+        if self._folder == ".":
+            await leave_out_strays(analysis, findings)
         left_out = {} if self._folder == "." else findings.left_out  # as in a run of the project's own checker
         reasons = [*findings.failed.values(), *(f"{path}: {why}" for path, why in left_out.items()), *findings.doubts]
         found, unchecked = findings.problems, list(dict.fromkeys(reasons))

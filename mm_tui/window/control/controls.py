@@ -13,4 +13,5 @@ class Controls:
         self.browsing, self.pane_actions, self.onboarding = Browsing(session), PaneActions(session), Onboarding(session)
         self.shortcuts = Shortcuts(session, self.browsing)
         session.run_window_command = self.shortcuts.run
-        session.on_refreshed = self.onboarding.offer_trust_if_it_helps
+        session.on_refreshed = self.onboarding.offer_what_helps
+        session.on_answered = self.onboarding.note_missing_server

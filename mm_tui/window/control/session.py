@@ -4,7 +4,7 @@ import asyncio
 import time
 from collections.abc import Awaitable, Callable, Coroutine, Sequence
 
-from mm_tui.api import commands, wording
+from mm_tui.api import commands
 from mm_tui.api.agent import Agent
 from mm_tui.api.prompts import mention
 from mm_tui.api.replay import replay
@@ -18,12 +18,12 @@ from mm_tui.values.messages import UserMessage
 from mm_tui.values.results import Outline, Plan, ToolResult
 from mm_tui.window.control.added_errors import AddedErrors
 from mm_tui.window.control.asking import Asker
-from mm_tui.window.conversation.entries import Note, Opening
+from mm_tui.window.control.welcome import Welcome
+from mm_tui.window.conversation.entries import Note
 from mm_tui.window.main import Main
 from mm_tui.window.pane.pane import Pane
 from mm_tui.window.toolkit.base_app import Work
 from mm_tui.window.toolkit.menu import Item, Picker
-from mm_tui.window.toolkit.rows import Runs
 lazy from mm_tui.window.review.screen import Review
 
 _LONG_TURN = 10.0
@@ -39,6 +39,8 @@ class Session:
         self.main, self.window, self.conversation = main, main.window, main.conversation
         self.asker = Asker(main)
         self.run_window_command: Callable[[str, str], None] = lambda name, argument: None
+        self.on_answered: Callable[[ToolResult, str], None] = lambda result, command: None
+        """Hears of each result, with the command that the user typed for it, if any."""
         self.on_refreshed: Callable[[], None] = lambda: None
         self.pane = main.pane = Pane(self)
         main.prompt.completion.sources, main.waiting = self, lambda: [*self._pinned(), *self.waiting]
@@ -51,7 +53,7 @@ class Session:
         self._turn: Work | None = None
         self._ticker: asyncio.TimerHandle | None = None
         self._is_status_due = False
-        self._opening = Opening((), "", ())
+        self.welcome = Welcome()
         self.adopt(agent)
 
     def adopt(self, agent: Agent) -> None:
@@ -107,7 +109,7 @@ class Session:
             if self.busy_since and queued:
                 self._queue.append(text)
             elif commands.is_command(text):
-                self._start_command(*commands.parse(self.agent, text))
+                self._start_command(*commands.parse(self.agent, text), text)
             elif self.busy_since:
                 self.agent.steer(text)
             else:
@@ -137,16 +139,18 @@ class Session:
         self._own_work.add(task := self.spawn(run()))
         self._tick()
 
-    def _start_command(self, command: commands.Command, argument: str) -> None:
+    def _start_command(self, command: commands.Command, argument: str, line: str) -> None:
         if not command.run:
             self.run_window_command(command.name, argument)
         elif command.waits_for_turn:
             self.start_turn(command.run(self.agent, self, argument))
         else:
-            self.run_own(self._showing_answer(command.run(self.agent, self, argument)))
+            self.run_own(self._showing_answer(command.run(self.agent, self, argument), line))
 
-    async def _showing_answer(self, work: Awaitable[object]) -> None:
+    async def _showing_answer(self, work: Awaitable[object], line: str) -> None:
         result = await work
+        if isinstance(result, ToolResult):
+            self.on_answered(result, line)
         if isinstance(result, ToolResult) and self.pane.can_show(result):
             self.main.show_pane()
 
@@ -194,21 +198,11 @@ class Session:
         self.added_errors.follow_draft(bool(self.agent.workspace.draft.change.files))
         self.tokens_in_use, self._plan = self.agent.tokens_in_use, self.agent.history.plan
         self.main.branch = branch_of(self.agent.cwd)
-        opening = self._opening
-        opening.warnings = [*(f"[warning: {w}]" for w in self.window.warnings), *wording.warning_lines(self.agent)]
-        opening.banner, opening.tips = wording.banner(self.agent), self._tips()
-        self.conversation.update(opening)
+        self.welcome.update(self.agent, self.window.warnings)
+        self.conversation.update(self.welcome.opening)
         self.main.redraw_status()
         self.main.redraw()
         self.on_refreshed()
-
-    def _tips(self) -> list[Runs]:
-        if self.agent.history.records:
-            return []
-        hint = self.window.keymap.hint
-        typed = ("/refs NAME", "who uses it"), ("/rename OLD NEW", "with a review"), ("/diag", "errors")
-        examples: list[Runs] = [[(command, "accent bold"), (f" {words}", "muted")] for command, words in typed]
-        return [hint("pane", "browse files"), hint("symbols", "find a symbol"), *examples]
 
     def _servers_changed(self) -> None:
         def show() -> None:
@@ -232,6 +226,8 @@ class Session:
                     self.main.redraw()
                 self.main.redraw_status()
                 self.pane.handle(event.result)
+                if not event.call_id.startswith("own-"):
+                    self.on_answered(event.result, "")
                 if self.pane.can_show(event.result) and self.main.is_wide:
                     self.main.open_pane()
             case events.ReplyEnded():
@@ -254,7 +250,7 @@ class Session:
 
     def _replay(self) -> None:
         self.conversation.clear()
-        self.conversation.add(self._opening)
+        self.conversation.add(self.welcome.opening)
         self.added_errors = AddedErrors()
         for event in replay(self.agent):
             self.conversation.handle(event)

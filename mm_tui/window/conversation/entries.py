@@ -134,23 +134,6 @@ class Note(Entry):
         return paragraphs(self._text[:MOST_SHOWN], roles, width, [(sign, roles)])
 
 
-class Opening(Entry):
-    """The banner, the warnings above it, and where to begin."""
-
-    def __init__(self, warnings: Sequence[str], banner: str, tips: Sequence[Runs]) -> None:
-        super().__init__()
-        self.warnings, self.banner, self.tips = warnings, banner, tips
-
-    @property
-    def text(self) -> str:
-        return "\n".join([*self.warnings, self.banner])
-
-    def lay_out(self, width: int) -> Sequence[Row]:
-        rows = [*paragraphs(warning, "warning", width) for warning in self.warnings]
-        rows += paragraphs(self.banner, "muted", width)
-        return [*rows, BLANK, *flowed(self.tips, width)] if self.tips else rows
-
-
 class Asking(Entry):
     """An entry that can wait for a key."""
 

@@ -58,6 +58,10 @@ class Dialect:
         """By path, those of every file that is not left out, if the server can give them at once."""
         return None
 
+    async def is_in_build(self, server: Peer, path: str) -> bool:
+        """False for a file that the server checks on its own, though the project's checker leaves it out."""
+        return True
+
     async def is_switched_off(self, server: Peer, path: str, position: types.Position) -> bool:
         """Whether the build leaves out the name at that place of an open file."""
         return False

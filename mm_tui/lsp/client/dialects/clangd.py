@@ -1,5 +1,8 @@
 """clangd looks for the compilation database in few places, and keeps its index beside it."""
 
+import asyncio
+import os
+import re
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -11,6 +14,7 @@ from mm_tui.lsp.client.site import Site
 lazy from mm_tui.lsp.client.host import Host
 
 DATABASE = "compile_commands.json"
+_FIRST_WITH_RENAME_LIMIT = 16
 _BUILD_FOLDERS = ("*build*", "*build*/*", "out/*", "out/build/*")
 
 
@@ -24,8 +28,18 @@ def find_database(site: Site) -> Path | None:
     return None
 
 
+def _major_version(entry: Entry) -> int:
+    """From the folder of its built-in headers, so that no program has to run outside the sandbox."""
+    prefix = Path(os.path.realpath(entry.find_command() or "/")).parent.parent
+    names = [prefix.name, *(folder.name for folder in prefix.glob("lib/clang/*"))]
+    versions = [int(found[1]) for name in names if (found := re.fullmatch(r"(?:llvm-)?(\d+)[\d.]*", name))]
+    return max(versions, default=_FIRST_WITH_RENAME_LIMIT)
+
+
 class ServerDialect(Dialect):
     async def configure(self, entry: Entry, host: Host) -> Entry:
+        if await asyncio.to_thread(_major_version, entry) < _FIRST_WITH_RENAME_LIMIT:
+            entry = replace(entry, extra_args=tuple(it for it in entry.extra_args if "rename-file-limit" not in it))
         if not (database := find_database(host.site)) or host.site.find("compile_flags.txt", ".clangd"):
             return entry
         if host.is_confined:  # where it cannot write beside the real one

@@ -5,10 +5,13 @@ import glob
 import re
 from pathlib import Path
 
+from mm_tui.lsp.client.catalogue import Entry, Options
 from mm_tui.lsp.client.dialects.base import Dialect
+from mm_tui.system.sandbox.toolchains import go_variables_for
 from mm_tui.values.content import decode
 from mm_tui.workspace.project import Project
 from mm_tui.workspace.sources import Sources
+lazy from mm_tui.lsp.client.host import Host
 
 _DIRECTIVE = re.compile(r"^[ \t]*//go:embed (.*)", re.MULTILINE)
 _PATTERN = re.compile(r'"(.*?)"|`(.*?)`|(\S+)')
@@ -34,6 +37,10 @@ def _holds_a_file(folder: Path, pattern: str, rest: str) -> bool:
 
 class ServerDialect(Dialect):
     _unmatched: set[tuple[str, str]] | None = None
+
+    async def configure(self, entry: Entry, host: Host) -> Entry:
+        env = {} if "PATH" in entry.env else go_variables_for(host.site.find("go.work", "go.mod"))
+        return entry.with_options(Options(env=env))
 
     async def is_outdated(self, project: Project, sources: Sources) -> bool:
         before, self._unmatched = self._unmatched, await asyncio.to_thread(_unmatched, project, sources)

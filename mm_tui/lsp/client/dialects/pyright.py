@@ -1,4 +1,4 @@
-"""pyright is for projects that are set up for it, and has to be told of their virtual environment."""
+"""pyright has to be told of a project's virtual environment."""
 
 import os
 import re
@@ -15,13 +15,6 @@ lazy from mm_tui.lsp.client.host import Host
 
 
 class ServerDialect(Dialect):
-    def command(self, entry: Entry, site: Site) -> str | None:
-        pyproject = site.find("pyproject.toml")
-        set_up = site.find("pyrightconfig.json") or (
-            pyproject and pyproject.is_file() and b"[tool.pyright" in pyproject.read_bytes()
-        )
-        return entry.find_command() if entry.declared or set_up else None
-
     async def configure(self, entry: Entry, host: Host) -> Entry:
         site = host.site
         marker = site.find(".venv/pyvenv.cfg", "venv/pyvenv.cfg")

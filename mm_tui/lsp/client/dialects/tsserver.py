@@ -27,14 +27,32 @@ def _tsserver(entry: Entry, site: Site) -> Path | None:
     return next((f for f in files if f.is_file() and (not lies_in(f, site.top) or site.may_run_project_code)), None)
 
 
+def _plugin_folder(entry: Entry, site: Site) -> Path | None:
+    """Beside the server, or else among the project's packages."""
+    wrapper = package_of(entry.find_command())
+    beside = wrapper.parent / entry.plugin if wrapper else None
+    if beside and beside.is_dir():
+        return beside
+    return site.find(f"node_modules/{entry.plugin}") if site.may_run_project_code else None
+
+
 class ServerDialect(Dialect):
     def command(self, entry: Entry, site: Site) -> str | None:
         uses_native_server = major_version(own_typescript(site)) >= 7
-        suits = entry.declared or (_tsserver(entry, site) and not uses_native_server)
-        return entry.find_command() if suits else None
+        is_set_up = entry.declared and "path" in entry.initialization_options["tsserver"]
+        has_own = entry.declared and site.find("node_modules/typescript/lib/tsserver.js")
+        suits = (
+            is_set_up
+            or has_own
+            or (_tsserver(entry, site) and (entry.declared or entry.plugin or not uses_native_server))
+        )
+        return entry.find_command() if suits and (not entry.plugin or _plugin_folder(entry, site)) else None
 
     async def configure(self, entry: Entry, host: Host) -> Entry:
         site = host.site
+        if entry.plugin and (folder := _plugin_folder(entry, site)):
+            plugin = {"name": entry.plugin, "location": str(folder), "languages": [entry.title.lower()]}
+            entry = entry.with_options(Options(initialization_options={"plugins": [plugin]}))
         if "path" in entry.initialization_options["tsserver"]:
             return entry
         if not (tsserver := _tsserver(entry, site)):
@@ -54,6 +72,11 @@ class ServerDialect(Dialect):
             if not server.documents.open(path):
                 raise
             return await self._ask(server, path)  # a file outside every tsconfig is known only while it is open
+
+    async def is_in_build(self, server: Peer, path: str) -> bool:
+        server.documents.open(path)
+        file = {"file": str(server.project.file(path)), "needFileNameList": False}
+        return str(lookup(await _ask_tsserver(server, "projectInfo", file), "configFileName")).endswith(".json")
 
     async def edit_of_command(self, server: Peer, command: types.Command) -> types.WorkspaceEdit | None:
         """The command itself would create each new file on disk before anyone has seen the change."""

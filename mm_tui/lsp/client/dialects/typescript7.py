@@ -4,8 +4,9 @@ import re
 from pathlib import Path
 
 from mm_tui.lsp.client.catalogue import Entry
-from mm_tui.lsp.client.dialects.base import Dialect
+from mm_tui.lsp.client.dialects.base import Dialect, Peer
 from mm_tui.lsp.client.site import Site
+lazy from mm_tui.lsp.client.protocol import lookup
 
 
 def major_version(package: Path | None) -> int:
@@ -35,3 +36,7 @@ class ServerDialect(Dialect):
             return str(own.parent / ".bin/tsc")
         installed = entry.find_command([entry.command])
         return installed if major_version(package_of(installed)) >= 7 else entry.find_command(entry.aliases)
+
+    async def is_in_build(self, server: Peer, path: str) -> bool:
+        params = {"textDocument": {"uri": server.project.file(path).as_uri()}}
+        return bool(lookup(await server.request("custom/projectInfo", params, advertised=False), "configFilePath"))

@@ -1,0 +1,72 @@
+"""Tasks from beginning to end: with a strong model's tools, in a draft, and on a machine without a server."""
+
+import os
+
+from mm_tui.system.programs import find_program
+from tests.support import dev_task
+from tests.support.model import call, say
+from tests.support.programs import require, require_sandbox
+from tests.support.projects import GREET, contents, lay
+from tests.support.window import opened
+
+
+async def test_a_task_with_a_plan_a_job_a_patch_and_a_question(shop, model):
+    lay(shop, dev_task.SERVER)
+    model.script(*dev_task.STEPS)
+    async with opened(shop, model, profile="full") as user:
+        await user.send("fix the server")
+        await user.answer("y")
+        await user.sees("plan 0/2  Reproduce it", "job 1  ", "send this to")
+        await user.answer("y")
+        await user.sees("ZeroDivisionError", "+     print(1)")
+        await user.answer("y")
+        await user.sees("Which port?", "Something else")
+        await user.press("down", "enter")
+        await user.sees("All fixed.")
+    dev_task.check(model, shop)
+
+
+async def test_a_draft_is_reviewed_once_and_kept_until_it_is_applied(shop, model):
+    require_sandbox()
+    before = contents(shop)
+    model.script(call("bash", command="sed -i s/Hello/Hi/ main.py"), call("bash", command="grep Hi main.py"), say("Ok"))
+    async with opened(shop, model, permissions="draft") as user:
+        await user.send("say hi")
+        await user.sees("no new errors", "y apply")
+        await user.press("escape")
+        await user.sees("draft: 1 file", "/apply review the draft")
+        assert contents(shop) == before
+        await user.idle()
+        await user.send("/apply")
+        await user.sees("y apply")
+        await user.press("y")
+        await user.until(lambda: b"Hi" in contents(shop)["main.py"])
+
+
+async def test_a_command_is_tried_first(shop, model):
+    require_sandbox()
+    model.script(call("bash", command="echo 'x = 1' > made.py"))
+    async with opened(shop, model) as user:
+        await user.send("go")
+        await user.answer("t")
+        await user.sees("+ x = 1", "apply this")
+        assert not (shop / "made.py").exists()
+        await user.answer("y")
+        await user.sees("Done")
+    assert (shop / "made.py").read_text() == "x = 1\n"
+
+
+async def test_a_missing_server_is_installed_with_one_key(project, home, monkeypatch):
+    require("npm")
+    folders = [
+        it for it in os.environ["PATH"].split(os.pathsep) if not find_program("tsc", it) or find_program("npm", it)
+    ]
+    monkeypatch.setenv("PATH", os.pathsep.join(folders))
+    async with opened(lay(project, GREET["typescript"]), named=False) as user:
+        await user.sees("TypeScript  has no server")
+        await user.send("/rename greet hello")
+        await user.sees("Install a language server for TypeScript?", "npm install")
+        await user.answer("y")
+        await user.sees("no new errors", "y apply")
+        await user.press("y")
+        await user.until(lambda: b"hello(" in contents(project)["other.ts"])
