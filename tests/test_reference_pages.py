@@ -10,7 +10,20 @@ from mm_tui.agent.records import Lost, Record
 from mm_tui.cli.arguments import SUBCOMMANDS, main_parser
 from mm_tui.config import schema
 from mm_tui.config.loading import load
-from mm_tui.tools import bash, edit_file, other_agent, read_file, read_skill, search, write_file
+from mm_tui.tools import (
+    apply_patch,
+    ask_user,
+    bash,
+    edit_file,
+    fetch,
+    job,
+    other_agent,
+    read_file,
+    read_skill,
+    search,
+    todo,
+    write_file,
+)
 from mm_tui.values.events import Event
 from tests.support.programs import CHECKOUT
 from tests.support.projects import lay
@@ -75,6 +88,11 @@ def test_every_event_and_record_with_its_fields(name, union):
     "tool",
     [
         bash.Bash,
+        job.JobTool,
+        apply_patch.ApplyPatch,
+        todo.Todo,
+        ask_user.AskUser,
+        fetch.Fetch,
         read_file.ReadFile,
         write_file.WriteFile,
         edit_file.EditFile,
