@@ -48,6 +48,7 @@ servers:
 bench: export PATH := $(CURDIR)/.servers/bin:$(PATH)
 bench: $(VENV)/.dev
 	$(BIN)/python -m compileall -q mm_tui
+	$(BIN)/python -m benchmarks.waits
 	$(BIN)/python -m benchmarks.interfaces
 	$(BIN)/python -m benchmarks.screens
 	$(BIN)/python -m benchmarks.growth

@@ -11,12 +11,14 @@ import subprocess
 import threading
 import time
 from contextlib import suppress
+from pathlib import Path
 
 import psutil
 import pytest
 
+from mm_tui.config.folders import cache_folder
 from tests.support.model import call, calls, cut, hang, raw, say, status
-from tests.support.programs import MM, run_mm
+from tests.support.programs import MM, require_sandbox, run_mm
 from tests.support.projects import agent_file, lay
 
 FILES = 40
@@ -36,6 +38,7 @@ def turn():
 
     return [
         call("bash", command="timeout 300 sleep 300 & sleep 0.05"),
+        call("bash", command="echo up; sleep 300", background=True),
         bump(0),
         call("lsp", action="rename", symbol="greet", new_name="say_hello"),
         call("bash", command="(sleep 300 &) ; seq 20000"),
@@ -77,7 +80,11 @@ def drain(terminal, output):
 def test_a_turn_survives(project, model, seed):
     chance, mishap, mark = random.Random(seed), MISHAPS[seed % len(MISHAPS)], str(project)
     lay(project, {"lib.py": "def greet(n):\n    return n\n"} | {f"user{n}.py": user_of_greet(n) for n in range(FILES)})
-    config = agent_file(project, model, permissions="allow", lsp={"requestTimeout": 1, "startTimeout": 2})
+    mode = "draft" if (seed + seed // len(MISHAPS)) % 2 else "allow"
+    if mode == "draft":
+        require_sandbox()
+    lsp = {"requestTimeout": 1, "startTimeout": 2}
+    config = agent_file(project, model, permissions=mode, lsp=lsp, sandbox={"env": ["MM_MISHAP"]})
     steps, reached = turn(), threading.Event()
     moment = chance.randrange(len(steps) - 1)
     if mishap == "model fails":
@@ -132,9 +139,29 @@ def test_a_turn_survives(project, model, seed):
     elif has_history:
         assert model.requests[-1]["messages"][: len(finished)] == finished
 
+    if mode == "draft":
+        assert (project / "user0.py").read_text() == user_of_greet(0)
+        assert "Traceback" not in run_mm(project, "draft", "apply", "-config", config).stderr
+        model.script(call("bash", command="true"))
+        run_mm(project, "-config", config, "-p", "once more")  # which sweeps away the layers of a killed mm
+        assert not list(cache_folder().glob("sandbox/**/upper"))
+        assert str(project) not in Path("/proc/mounts").read_text()
+
     now = [(project / f"user{n}.py").read_text() for n in range(FILES)]
     name = "say_hello" if "say_hello" in (project / "lib.py").read_text() else "greet"
     assert now in [
         [user_of_greet(n).replace("greet", name).replace("VERSION = 0", f"VERSION = {v}") for n in range(FILES)]
         for v in range(3)
     ]
+
+
+def test_two_processes_that_change_the_same_files_lose_nothing(project):
+    lay(project, {"lib.py": "def a():\n    pass\n\n\ndef b():\n    pass\n"})
+    lay(project, {f"user{n}.py": "import lib\n\nlib.a()\nlib.b()\n" for n in range(FILES)})
+    config = agent_file(project, lsp={"servers": [{"name": "ty"}]})
+    words = [[MM, "lsp", "rename", name, f"{name}2", "--apply", "-config", config] for name in "ab"]
+    runs = [subprocess.Popen(command, cwd=project, stdout=subprocess.PIPE, text=True) for command in words]
+    said = [run.communicate()[0] for run in runs]
+    a, b = (name + "2" * (f"def {name}2" in (project / "lib.py").read_text()) for name in "ab")
+    assert {file.read_text() for file in project.glob("user*.py")} == {f"import lib\n\nlib.{a}()\nlib.{b}()\n"}
+    assert [text.startswith("renamed") for text in said] == [a == "a2", b == "b2"], said

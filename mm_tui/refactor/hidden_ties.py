@@ -60,11 +60,11 @@ def strings_that_name(analysis: Analysis, target: Target, mentions: list[Span]) 
 
     def names_it(span: Span) -> bool:
         source = analysis.source(span.path)
-        if not source.content.startswith(("'", '"'), span.end) or span.path.endswith((".md", ".rst", ".txt")):
+        if span.path.endswith((".md", ".rst", ".txt")):
             return False
-        if source.content.endswith(qualifiers, 0, span.start):
-            return True
-        if not source.content.endswith(("'", '"'), 0, span.start):
+        if source.content.endswith(qualifiers, 0, span.start):  # before a colon, it is how an exception prints
+            return source.content.startswith(("'", '"', ":"), span.end)
+        if not (source.content.startswith(("'", '"'), span.end) and source.content.endswith(("'", '"'), 0, span.start)):
             return False
         holder = source.tree.enclosing(span.start, {"argument_list", "arguments", "subscript_expression"})
         if holder and holder.type == "subscript_expression":
