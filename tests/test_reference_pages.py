@@ -11,19 +11,15 @@ from mm_tui.cli.arguments import SUBCOMMANDS, main_parser
 from mm_tui.config import schema
 from mm_tui.config.loading import load
 from mm_tui.tools import (
-    apply_patch,
     ask_user,
     bash,
-    edit_file,
     fetch,
     job,
     other_agent,
-    read_file,
     read_skill,
-    search,
     todo,
-    write_file,
 )
+from mm_tui.tools.files import apply_patch, edit_file, read_file, search, write_file
 from mm_tui.values.events import Event
 from tests.support.programs import CHECKOUT
 from tests.support.projects import lay

@@ -3,8 +3,8 @@
 import os
 
 from mm_tui.lsp.client.source import Span
-from mm_tui.refactor.parameters import header_at
-from mm_tui.refactor.values import value_of_variable
+from mm_tui.refactor.editing.parameters import header_at
+from mm_tui.refactor.editing.values import value_of_variable
 from mm_tui.syntax.declarations import is_name
 from mm_tui.syntax.effects import is_block
 from mm_tui.syntax.tree import descendants

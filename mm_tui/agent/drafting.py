@@ -20,7 +20,7 @@ from mm_tui.values.messages import ToolCall
 from mm_tui.values.results import Changed, ToolResult, failure
 from mm_tui.values.words import count
 from mm_tui.workspace.draft import TITLE
-lazy from mm_tui.workspace.command_view import CommandView
+lazy from mm_tui.workspace.commands.command_view import CommandView
 
 KEPT = "the draft is kept; /apply reviews it again, and /discard drops it"
 KEPT_FOR_LATER = "the draft is kept; mm draft shows it, and mm draft apply or mm draft discard ends it"

@@ -19,7 +19,7 @@ from mm_tui.values.events import CallRunning
 from mm_tui.values.results import Effects, Ran, ToolResult
 from mm_tui.values.words import unmistakable
 lazy from mm_tui.check.test_output import read_tests
-lazy from mm_tui.workspace.command_view import CommandView
+lazy from mm_tui.workspace.commands.command_view import CommandView
 
 _DRAFT_COMES_FIRST = (
     "this runs on the real files, and the draft so far is not applied; go on without it, or ask the user"

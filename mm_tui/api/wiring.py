@@ -22,21 +22,21 @@ from mm_tui.providers.models import key_variables
 from mm_tui.system import log
 from mm_tui.system.processes import ProcessManager
 from mm_tui.system.sandbox.sandbox import Sandbox
-from mm_tui.tools.apply_patch import ApplyPatch
 from mm_tui.tools.ask_user import AskUser
 from mm_tui.tools.base import Context, Tool
 from mm_tui.tools.bash import Bash
-from mm_tui.tools.edit_file import EditFile
 from mm_tui.tools.fetch import Fetch
+from mm_tui.tools.files.apply_patch import ApplyPatch
+from mm_tui.tools.files.edit_file import EditFile
+from mm_tui.tools.files.read_file import ReadFile
+from mm_tui.tools.files.search import Search
+from mm_tui.tools.files.write_file import WriteFile
 from mm_tui.tools.job import JobTool
 from mm_tui.tools.lsp.tool import Lsp
 from mm_tui.tools.other_agent import Delegate, OtherAgent
-from mm_tui.tools.read_file import ReadFile
 from mm_tui.tools.read_skill import ReadSkill
 from mm_tui.tools.refactor.tool import Refactor
-from mm_tui.tools.search import Search
 from mm_tui.tools.todo import Todo
-from mm_tui.tools.write_file import WriteFile
 from mm_tui.values.messages import ToolSpec
 from mm_tui.values.words import nearest, without_keys
 from mm_tui.workspace.contents import ContentStore

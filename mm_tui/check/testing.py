@@ -13,7 +13,7 @@ from mm_tui.system.programs import find_program
 from mm_tui.values.changes import ChangeSet, Tests
 from mm_tui.values.errors import ToolError
 from mm_tui.values.words import shorten
-from mm_tui.workspace.command_view import CommandView
+from mm_tui.workspace.commands.command_view import CommandView
 from mm_tui.workspace.snapshot import Snapshot
 from mm_tui.workspace.workspace import Workspace
 

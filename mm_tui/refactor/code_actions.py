@@ -9,7 +9,7 @@ from mm_tui.lsp.client.protocol import lookup, read, read_each
 from mm_tui.lsp.client.server import Server
 from mm_tui.lsp.client.source import Span
 from mm_tui.lsp.navigate.analysis import Analysis
-from mm_tui.refactor.edits import EditBuilder, read_edit
+from mm_tui.refactor.editing.edits import EditBuilder, read_edit
 from mm_tui.values.changes import ChangeSet
 from mm_tui.values.errors import ServerError
 

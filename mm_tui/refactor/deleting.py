@@ -9,11 +9,11 @@ from mm_tui.lsp.navigate.locating import Target
 from mm_tui.lsp.navigate.mentions import mentions_of
 from mm_tui.lsp.navigate.overrides import library_bases, namesake_in_hierarchy, overrides_of
 from mm_tui.lsp.navigate.uses import PROBES_FOR_A_CHANGE, find_uses, report_doubts
-from mm_tui.refactor.definitions import declaration_at, extent_of, node_of, without_definitions
-from mm_tui.refactor.family import require_own
-from mm_tui.refactor.hidden_ties import hidden_ties, strings_that_name
-from mm_tui.refactor.outcome import Objections, Refactoring, change_to
+from mm_tui.refactor.editing.definitions import declaration_at, extent_of, node_of, without_definitions
+from mm_tui.refactor.editing.outcome import Objections, Refactoring, change_to
 from mm_tui.refactor.signature import HARMLESS_DECORATORS
+from mm_tui.refactor.uses.family import require_own
+from mm_tui.refactor.uses.hidden_ties import hidden_ties, strings_that_name
 from mm_tui.syntax.declarations import decorators_of
 from mm_tui.syntax.effects import has_effects
 from mm_tui.syntax.imports import without_unused

@@ -14,7 +14,7 @@ lazy from tree_sitter import Node
 from mm_tui.lsp.client.source import Source, Span
 from mm_tui.lsp.navigate.analysis import Analysis
 from mm_tui.lsp.navigate.locating import scope_of, target_at
-from mm_tui.refactor.outcome import Objections, Refactoring, change_to
+from mm_tui.refactor.editing.outcome import Objections, Refactoring, change_to
 from mm_tui.refactor.renaming import rename
 from mm_tui.refactor.server_refactorings import by_server, going_on
 from mm_tui.syntax.declarations import declarations, is_name

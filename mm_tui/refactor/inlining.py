@@ -7,12 +7,12 @@ from mm_tui.lsp.navigate.analysis import Analysis
 from mm_tui.lsp.navigate.locating import Target, target_at
 from mm_tui.lsp.navigate.uses import PROBES_FOR_A_CHANGE, find_uses, report_doubts
 from mm_tui.refactor.deleting import delete
-from mm_tui.refactor.family import require_own
-from mm_tui.refactor.outcome import Objections, Refactoring, change_to
+from mm_tui.refactor.editing.outcome import Objections, Refactoring, change_to
+from mm_tui.refactor.editing.substituting import inlined_function, inlined_variable
+from mm_tui.refactor.editing.values import object_to_moving, value_of_variable
 from mm_tui.refactor.relocating import SCRIPTS
 from mm_tui.refactor.server_refactorings import by_server, going_on
-from mm_tui.refactor.substituting import inlined_function, inlined_variable
-from mm_tui.refactor.values import object_to_moving, value_of_variable
+from mm_tui.refactor.uses.family import require_own
 from mm_tui.syntax.editing import with_attachments, without_statement
 from mm_tui.syntax.effects import statement_around
 from mm_tui.syntax.signatures import function_named_at

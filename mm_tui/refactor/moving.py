@@ -10,10 +10,10 @@ from mm_tui.lsp.client.server import Server
 from mm_tui.lsp.client.source import Span
 from mm_tui.lsp.navigate.analysis import Analysis
 from mm_tui.lsp.navigate.places import leads_of_each
-from mm_tui.refactor import python_imports
-from mm_tui.refactor.edits import EditBuilder, read_edit
-from mm_tui.refactor.outcome import Refactoring
-from mm_tui.refactor.path_references import with_other_paths
+from mm_tui.refactor.editing import python_imports
+from mm_tui.refactor.editing.edits import EditBuilder, read_edit
+from mm_tui.refactor.editing.outcome import Refactoring
+from mm_tui.refactor.editing.path_references import with_other_paths
 from mm_tui.values.changes import ChangeSet
 from mm_tui.values.errors import ServerError, ToolError
 from mm_tui.values.paths import module_name

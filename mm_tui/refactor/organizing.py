@@ -6,7 +6,7 @@ lazy from ruff import find_ruff_bin
 
 from mm_tui.lsp.client.source import Span
 from mm_tui.lsp.navigate.analysis import Analysis
-from mm_tui.refactor.outcome import Refactoring, change_to
+from mm_tui.refactor.editing.outcome import Refactoring, change_to
 from mm_tui.refactor.server_refactorings import by_server, going_on
 from mm_tui.values.changes import combined
 from mm_tui.values.content import decode, encode

@@ -8,15 +8,15 @@ from mm_tui.lsp.navigate.locating import Target
 from mm_tui.lsp.navigate.mentions import mentions_of
 from mm_tui.lsp.navigate.places import leads, leads_of_each
 from mm_tui.lsp.navigate.uses import PROBES_FOR_A_CHANGE, Uses, find_uses, report_doubts
-from mm_tui.refactor.definitions import declaration_at, extent_of, names_within, without_definitions
 from mm_tui.refactor.deleting import forms_of
-from mm_tui.refactor.family import require_own
-from mm_tui.refactor.go_packages import move_in_go
-from mm_tui.refactor.hidden_ties import strings_that_name
-from mm_tui.refactor.modules import Modules, PythonModules, ScriptModules, Wanted, type_guard
-from mm_tui.refactor.outcome import Objections, Refactoring, change_to
+from mm_tui.refactor.editing.definitions import declaration_at, extent_of, names_within, without_definitions
+from mm_tui.refactor.editing.go_packages import move_in_go
+from mm_tui.refactor.editing.modules import Modules, PythonModules, ScriptModules, Wanted, type_guard
+from mm_tui.refactor.editing.outcome import Objections, Refactoring, change_to
 from mm_tui.refactor.renaming import likely_misses
 from mm_tui.refactor.signature import HARMLESS_DECORATORS
+from mm_tui.refactor.uses.family import require_own
+from mm_tui.refactor.uses.hidden_ties import strings_that_name
 from mm_tui.syntax.declarations import declarations, decorators_of
 from mm_tui.syntax.editing import indentation_at, with_attachments
 from mm_tui.syntax.imports import EVERYTHING, Binding, bindings, uses_of, without_binding, without_unused

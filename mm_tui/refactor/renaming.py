@@ -11,10 +11,10 @@ from mm_tui.lsp.navigate.outline import outline
 from mm_tui.lsp.navigate.overrides import namesake_in_hierarchy
 from mm_tui.lsp.navigate.python import rival_bindings
 from mm_tui.lsp.navigate.uses import Uses, outside_of, report_doubts
-from mm_tui.refactor.family import family_of, require_own
-from mm_tui.refactor.hidden_ties import captures_in_templates, strings_that_name
-from mm_tui.refactor.outcome import Refactoring
-from mm_tui.refactor.proof import prove
+from mm_tui.refactor.editing.outcome import Refactoring
+from mm_tui.refactor.uses.family import family_of, require_own
+from mm_tui.refactor.uses.hidden_ties import captures_in_templates, strings_that_name
+from mm_tui.refactor.uses.proof import prove
 from mm_tui.syntax.languages import language_of
 from mm_tui.values.changes import ChangeSet, Edit, FileChange
 from mm_tui.values.errors import ToolError

@@ -13,7 +13,7 @@ from tempfile import TemporaryDirectory
 import msgspec
 
 from mm_tui.lsp.client.source import Source, Span
-from mm_tui.refactor.outcome import Refactoring
+from mm_tui.refactor.editing.outcome import Refactoring
 from mm_tui.syntax.editing import indentation_at, parenthesized
 from mm_tui.syntax.languages import language_of
 from mm_tui.syntax.tree import Range, descendants, parse_as

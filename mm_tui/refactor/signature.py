@@ -11,13 +11,13 @@ from mm_tui.lsp.navigate.analysis import Analysis
 from mm_tui.lsp.navigate.locating import Target
 from mm_tui.lsp.navigate.places import leads_of_each
 from mm_tui.lsp.navigate.uses import outside_of, report_doubts
-from mm_tui.refactor.arguments import Argument, Unmappable, bind, rearranged, value_of
-from mm_tui.refactor.call_sites import Sites, sites_of, takes_receiver_first
-from mm_tui.refactor.edits import ordered
-from mm_tui.refactor.outcome import Objections, Refactoring
-from mm_tui.refactor.parameters import Header, counterparts, header_at, read_parameters, rewritten_list
-from mm_tui.refactor.proof import calls_that_stray
+from mm_tui.refactor.editing.arguments import Argument, Unmappable, bind, rearranged, value_of
+from mm_tui.refactor.editing.edits import ordered
+from mm_tui.refactor.editing.outcome import Objections, Refactoring
+from mm_tui.refactor.editing.parameters import Header, counterparts, header_at, read_parameters, rewritten_list
 from mm_tui.refactor.renaming import likely_misses
+from mm_tui.refactor.uses.call_sites import Sites, sites_of, takes_receiver_first
+from mm_tui.refactor.uses.proof import calls_that_stray
 from mm_tui.syntax.declarations import decorators_of
 from mm_tui.syntax.lists import CommaList, Item
 from mm_tui.syntax.signatures import argument_list, parse_arguments

@@ -11,7 +11,7 @@ from mm_tui.system.processes import ProcessManager
 from mm_tui.tools.output import readable
 from mm_tui.values.errors import ToolError
 from mm_tui.values.results import Ran, ToolResult
-lazy from mm_tui.workspace.command_view import CommandView
+lazy from mm_tui.workspace.commands.command_view import CommandView
 
 MAX_RUNNING = 16
 _UNREAD_BYTES = 30_000

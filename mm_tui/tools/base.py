@@ -18,7 +18,7 @@ from mm_tui.workspace.snapshot import Snapshot
 from mm_tui.workspace.workspace import Workspace
 lazy from mm_tui.check.checker import Checker
 lazy from mm_tui.check.testing import run_tests
-lazy from mm_tui.workspace.command_view import CommandView
+lazy from mm_tui.workspace.commands.command_view import CommandView
 
 MAX_RESULT_BYTES = 50_000
 type Progress = Callable[[str], Awaitable[None]]

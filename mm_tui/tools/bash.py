@@ -16,7 +16,7 @@ from mm_tui.tools.output import Output, SpillFolder
 from mm_tui.values.errors import ToolError
 from mm_tui.values.results import Ran, Status, ToolKind, ToolResult
 from mm_tui.workspace.snapshot import Snapshot
-lazy from mm_tui.workspace.command_view import CommandView
+lazy from mm_tui.workspace.commands.command_view import CommandView
 
 DEFAULT_TIMEOUT = 120
 _SHOWN_BYTES = 30_000

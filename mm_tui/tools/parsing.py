@@ -11,7 +11,7 @@ from mm_tui.tools.base import Arguments, Tool
 from mm_tui.values.errors import ToolError
 from mm_tui.values.messages import ToolCall
 from mm_tui.values.words import did_you_mean, shorten
-lazy from mm_tui.tools.patch_format import in_heredoc
+lazy from mm_tui.tools.files.patch_format import in_heredoc
 
 _FOR_EVERY_TOOL = frozendict(file="path", file_path="path", file_name="path")
 _REMARKS = ("description", "explanation", "justification", "reason", "comment", "title", "summary", "thought", "prompt")

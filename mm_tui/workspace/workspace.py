@@ -17,7 +17,7 @@ from mm_tui.workspace.journal import Journal
 from mm_tui.workspace.project import Project
 from mm_tui.workspace.snapshot import Snapshot
 from mm_tui.workspace.undo_log import UndoLog
-lazy from mm_tui.workspace.recorder import Recorder
+lazy from mm_tui.workspace.commands.recorder import Recorder
 
 
 class Files(Protocol):

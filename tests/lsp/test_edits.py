@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from mm_tui.lsp.client.source import Source
 from mm_tui.lsp.client.source_files import SourceFiles
-from mm_tui.refactor.edits import EditBuilder, read_edit
+from mm_tui.refactor.editing.edits import EditBuilder, read_edit
 from mm_tui.values.changes import ChangeSet, edited
 from mm_tui.values.content import decode, encode
 from mm_tui.values.errors import ToolError

@@ -3,7 +3,7 @@ import sys
 
 import pytest
 
-from mm_tui.tools import search
+from mm_tui.tools.files import search
 from tests.support.model import call
 from tests.support.programs import require
 from tests.support.projects import lay

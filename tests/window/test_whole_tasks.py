@@ -70,3 +70,34 @@ async def test_a_missing_server_is_installed_with_one_key(project, home, monkeyp
         await user.sees("no new errors", "y apply")
         await user.press("y")
         await user.until(lambda: b"hello(" in contents(project)["other.ts"])
+
+
+async def test_the_pane_shows_the_callers_diff_while_a_signature_is_typed(shop):
+    async with opened(shop) as user:
+        await user.browse("/def greet")
+        await user.press("f")
+        await user.sees("Change the signature of greet")
+        await user.press("enter")
+        await user.sees("Parameters of greet")
+        await user.type(", n: int")
+        await user.press("end")
+        await user.type(" n=1")
+        await user.sees('greet("Ada", 1)')
+        await user.press("enter")
+        await user.sees("no new errors", "y apply")
+        await user.press("y")
+        await user.until(lambda: b'greet("Bob", 1)' in contents(shop)["other.py"])
+
+
+async def test_added_errors_can_be_browsed_and_stay_in_the_top_line(shop, model):
+    lay(shop, {f"user{n}.py": "from main import greet\n\ngreet('')\n" for n in range(29)})
+    model.script(call("edit_file", path="main.py", old_text="name: str)", new_text="name: str, lang: str)"))
+    async with opened(shop, model) as user:
+        await user.send("go")
+        await user.sees("would add 31 error(s)")
+        await user.answer("d")
+        await user.sees("y apply")
+        await user.press("x")
+        await user.sees("user15.py:3")
+        await user.press("x", "y")
+        await user.sees("✗ 31 new errors")

@@ -7,7 +7,7 @@ from mm_tui.check.packages import across_packages
 from mm_tui.lsp.navigate.analysis import Analysis, analyze
 from mm_tui.lsp.navigate.locating import Target, only_one
 from mm_tui.refactor import code_actions, moving, renaming
-from mm_tui.refactor.outcome import Refactoring
+from mm_tui.refactor.editing.outcome import Refactoring
 from mm_tui.tools.base import Action, Context, Progress, Proposal
 from mm_tui.tools.lsp.arguments import LspArguments
 from mm_tui.tools.lsp.queries import Query

@@ -6,18 +6,18 @@ from mm_tui.check.packages import across_packages
 from mm_tui.lsp.client.source import Source, Span
 from mm_tui.lsp.navigate.analysis import Analysis, analyze
 from mm_tui.refactor.deleting import delete
+from mm_tui.refactor.editing.outcome import Refactoring
 from mm_tui.refactor.extracting import extract
 from mm_tui.refactor.inlining import inline
 from mm_tui.refactor.organizing import organize_imports
-from mm_tui.refactor.outcome import Refactoring
 from mm_tui.refactor.relocating import move_definition
 from mm_tui.refactor.rewriting import Match, find_matches, rewrite
 from mm_tui.refactor.signature import change_signature
 from mm_tui.tools.base import Context, Proposal
+from mm_tui.tools.files.read_file import missing
 from mm_tui.tools.lsp.arguments import LspArguments
 from mm_tui.tools.lsp.changes import proposal_of, single_target
 from mm_tui.tools.lsp.queries import Query
-from mm_tui.tools.read_file import missing
 from mm_tui.tools.refactor.arguments import RefactorArguments
 from mm_tui.tools.reports import page, place_line
 from mm_tui.values.results import Places, ToolResult

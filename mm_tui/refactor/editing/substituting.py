@@ -14,11 +14,11 @@ from mm_tui.lsp.navigate.locating import Target, scope_of
 from mm_tui.lsp.navigate.overrides import overrides_of
 from mm_tui.lsp.navigate.places import leads_of_each
 from mm_tui.lsp.navigate.uses import Uses
-from mm_tui.refactor.arguments import Unmappable, bind, value_of
-from mm_tui.refactor.modules import PythonModules, Wanted
-from mm_tui.refactor.outcome import Objections
-from mm_tui.refactor.parameters import header_at
-from mm_tui.refactor.values import is_written
+from mm_tui.refactor.editing.arguments import Unmappable, bind, value_of
+from mm_tui.refactor.editing.modules import PythonModules, Wanted
+from mm_tui.refactor.editing.outcome import Objections
+from mm_tui.refactor.editing.parameters import header_at
+from mm_tui.refactor.editing.values import is_written
 from mm_tui.syntax.declarations import declarations, decorators_of
 from mm_tui.syntax.editing import parenthesized, with_attachments, without_statement
 from mm_tui.syntax.effects import free_names, has_effects, makes_an_object, runs_first, statement_around

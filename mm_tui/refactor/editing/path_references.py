@@ -10,7 +10,7 @@ from mm_tui.lsp.client.source import Source, Span
 from mm_tui.lsp.navigate.analysis import Analysis
 from mm_tui.lsp.navigate.mentions import other_files_with
 from mm_tui.lsp.navigate.uses import outside_of
-from mm_tui.refactor.edits import ordered
+from mm_tui.refactor.editing.edits import ordered
 from mm_tui.values.changes import Edit, FileChange, edited
 from mm_tui.values.paths import module_name
 

@@ -5,7 +5,7 @@ lazy from tree_sitter import Node
 from mm_tui.lsp.client.source import Source, Span
 from mm_tui.lsp.navigate.analysis import Analysis
 from mm_tui.lsp.navigate.locating import scope_of
-from mm_tui.refactor.outcome import Objections
+from mm_tui.refactor.editing.outcome import Objections
 from mm_tui.syntax.effects import free_names, has_effects, makes_an_object, reads_members, runs_first, statement_around
 from mm_tui.syntax.tree import Tree, descendants
 

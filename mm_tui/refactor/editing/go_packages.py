@@ -9,8 +9,8 @@ from mm_tui.lsp.navigate.analysis import Analysis
 from mm_tui.lsp.navigate.locating import Target
 from mm_tui.lsp.navigate.places import leads_of_each
 from mm_tui.lsp.navigate.uses import Uses
-from mm_tui.refactor.definitions import declaration_at, extent_of, names_within, node_of, without_definitions
-from mm_tui.refactor.outcome import Objections
+from mm_tui.refactor.editing.definitions import declaration_at, extent_of, names_within, node_of, without_definitions
+from mm_tui.refactor.editing.outcome import Objections
 from mm_tui.syntax.effects import has_effects
 from mm_tui.syntax.imports import bindings, without_unused
 from mm_tui.syntax.tree import Tree, parse

@@ -15,8 +15,8 @@ from mm_tui.system.sandbox.toolchains import go_build_cache, go_variables_for
 from mm_tui.values.content import decode
 from mm_tui.values.files import Node
 from mm_tui.values.results import Effects
+from mm_tui.workspace.commands.node_changes import change_between
 from mm_tui.workspace.index import FileIndex
-from mm_tui.workspace.node_changes import change_between
 from mm_tui.workspace.project import Project
 from mm_tui.workspace.snapshot import Snapshot
 from mm_tui.workspace.text import MAX_FILE_BYTES

@@ -12,7 +12,7 @@ from msgspec import Meta
 lazy from pathspec import PathSpec
 
 from mm_tui.tools.base import Action, Arguments, Tool, fitting
-from mm_tui.tools.read_file import missing
+from mm_tui.tools.files.read_file import missing
 from mm_tui.tools.reports import partial_lines, widened_from
 from mm_tui.values.code import Location
 from mm_tui.values.errors import ToolError

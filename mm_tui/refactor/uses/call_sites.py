@@ -8,7 +8,7 @@ from mm_tui.lsp.navigate.locating import Target, target_at
 from mm_tui.lsp.navigate.overrides import class_around
 from mm_tui.lsp.navigate.places import leads, leads_of_each, references
 from mm_tui.lsp.navigate.uses import PROBES_FOR_A_CHANGE, Uses, find_uses, outside_of
-from mm_tui.refactor.family import aliased_uses, places_of, require_own
+from mm_tui.refactor.uses.family import aliased_uses, places_of, require_own
 from mm_tui.syntax.declarations import base_names, decorators_of
 from mm_tui.syntax.signatures import argument_list, function_named_at
 from mm_tui.values.errors import ToolError

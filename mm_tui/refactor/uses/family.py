@@ -15,8 +15,8 @@ from mm_tui.lsp.navigate.locating import Target, require_declaration
 from mm_tui.lsp.navigate.overrides import interfaces_of, overrides_of
 from mm_tui.lsp.navigate.places import definitions, leads_of_each
 from mm_tui.lsp.navigate.uses import MAX_OPENED, PROBES_FOR_A_CHANGE, Uses, find_uses, outside_of
-from mm_tui.refactor.edits import EditBuilder, narrowest, ordered, read_edit
-from mm_tui.refactor.hidden_ties import hidden_ties, relatives_of_parameter
+from mm_tui.refactor.editing.edits import EditBuilder, narrowest, ordered, read_edit
+from mm_tui.refactor.uses.hidden_ties import hidden_ties, relatives_of_parameter
 from mm_tui.syntax.imports import bindings
 from mm_tui.syntax.tree import parse
 from mm_tui.values.changes import Edit, FileChange, edited

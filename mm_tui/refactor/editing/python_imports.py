@@ -8,7 +8,7 @@ from pathlib import Path
 from mm_tui.lsp.client.source import Source, Span
 from mm_tui.lsp.navigate.analysis import Analysis
 from mm_tui.lsp.navigate.places import leads
-from mm_tui.refactor.edits import ordered
+from mm_tui.refactor.editing.edits import ordered
 from mm_tui.syntax.python_imports import Import, Imported, imports
 from mm_tui.values.changes import Edit
 from mm_tui.values.errors import ToolError

@@ -17,7 +17,7 @@ from mm_tui.workspace.project import instructions_in
 from mm_tui.workspace.snapshot import Snapshot
 from mm_tui.workspace.text import BOM, split_lines
 lazy from mm_tui.lsp.navigate.definitions import Definition, find_definition
-lazy from mm_tui.tools import notebooks
+lazy from mm_tui.tools.files import notebooks
 
 MAX_LINES = 2000
 MAX_LINE_LENGTH = 2000

@@ -4,9 +4,9 @@ import re
 from itertools import islice
 lazy from difflib import get_close_matches
 
-from mm_tui.tools import loose_match
 from mm_tui.tools.base import Arguments, Proposal, Tool
-from mm_tui.tools.read_file import missing
+from mm_tui.tools.files import loose_match
+from mm_tui.tools.files.read_file import missing
 from mm_tui.values.changes import ChangeSet, Edit, FileChange, edited
 from mm_tui.values.errors import ToolError
 from mm_tui.values.results import ToolKind

@@ -3,10 +3,10 @@
 import re
 from typing import Any
 
-from mm_tui.tools import loose_match
 from mm_tui.tools.base import Arguments, Proposal, Tool
-from mm_tui.tools.patch_format import Chunk, FilePatch, parse
-from mm_tui.tools.read_file import missing
+from mm_tui.tools.files import loose_match
+from mm_tui.tools.files.patch_format import Chunk, FilePatch, parse
+from mm_tui.tools.files.read_file import missing
 from mm_tui.values.changes import ChangeSet, FileChange, combined
 from mm_tui.values.errors import ToolError
 from mm_tui.values.results import ToolKind

@@ -12,8 +12,8 @@ from typing import IO, NamedTuple
 from mm_tui.values.files import File, Link, Node
 from mm_tui.values.paths import is_secret
 from mm_tui.values.results import Effects
+from mm_tui.workspace.commands.node_changes import change_between
 from mm_tui.workspace.index import FileIndex, Listing, Stamp
-from mm_tui.workspace.node_changes import change_between
 from mm_tui.workspace.project import Project
 from mm_tui.workspace.text import MAX_FILE_BYTES
 from mm_tui.workspace.watched import WatchedSources

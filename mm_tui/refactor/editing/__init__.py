@@ -1,0 +1,1 @@
+"""What the refactorings build their edits from."""
