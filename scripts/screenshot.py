@@ -36,12 +36,25 @@ func main() {
     "web/top.go": 'package web\n\nimport "shop/text"\n\nfunc Title(who string) string {\n\treturn text.Greet(who)\n}\n',
     "mail/body.go": 'package mail\n\nimport "shop/text"\n\nfunc Body(to string) string {\n\treturn text.Greet(to)\n}\n',
 }
+FRENCH = '\tif lang == "fr" {\n\t\treturn "Bonjour, " + name\n\t}\n\treturn'
+TEST = """package text
+
+import "testing"
+
+func TestGreet(t *testing.T) {
+\tif Greet("Ada", "fr") != "Bonjour, Ada" {
+\t\tt.Fail()
+\t}
+}
+"""
 STEPS = (
-    calls(say("I'll see who calls it first."), call("lsp", action="references", symbol="Greet")),
+    call("refactor", action="signature", symbol="Greet", parameters="name, lang string", arguments={"lang": '"en"'}),
     calls(
-        say("There are **three callers**. The signature first:"),
-        call("edit_file", path="text/greet.go", old_text="(name string)", new_text="(name, lang string)"),
+        call("edit_file", path="text/greet.go", old_text="\treturn", new_text=FRENCH),
+        call("write_file", path="text/greet_test.go", content=TEST),
     ),
+    call("bash", command="go test -v ./..."),
+    say("Greet takes a language now, and all three callers pass English."),
 )
 
 
@@ -49,9 +62,10 @@ async def main():
     with scratch_home() as folder, ScriptedModel() as model:
         model.script(*(replace(step, prompt_tokens=2400) for step in STEPS))
         shop = lay(folder.with_name("shop"), SHOP)
-        async with opened(shop, model, (120, 31), contextWindow=32768) as user:
+        async with opened(shop, model, (110, 34), contextWindow=32768, permissions="draft", profile="full") as user:
             await user.send("Give Greet a language parameter.")
-            await user.sees("would add 3 error(s)", "press one of the keys above")
+            await user.sees("no new errors", "y apply")
+            print(user.screen)
             picture = user.app.export_screenshot(title="mm", simplify=True)
     # The viewer's own fixed-width font will do.
     picture = re.sub(r"@font-face \{.*?\}\s*", "", picture, flags=re.DOTALL)
