@@ -1,7 +1,7 @@
 """What a change does to the declarations that other files may use."""
 
 import os
-from collections import defaultdict
+from collections import Counter, defaultdict
 from dataclasses import dataclass
 from itertools import islice
 
@@ -40,14 +40,16 @@ def alterations(files: list[FileChange]) -> list[Alteration]:
     for file in files:
         for declaration in declarations(parse(file.final_path, file.after or "")):
             after[declaration.name].append(declaration)
+    earlier = {file.path: declarations(parse(file.path, file.before or "")) for file in files}
+    bodies = Counter(old.name for olds in earlier.values() for old in olds if old.has_body)
     found = []
     for file in files:
         if file.old and (not file.new or _import_path(file.final_path) != _import_path(file.path)):
             found.append(Alteration(module_name(file.path), file.path, is_gone=True, is_module=True))
-        for old in declarations(parse(file.path, file.before or "")):
+        for old in earlier[file.path]:
             namesakes = after[old.name]
             if old.name != "_" and not any(new.header == old.header for new in namesakes):
-                found.append(_alteration(file, old, namesakes))
+                found.append(_alteration(file, old, namesakes, bodies[old.name]))
     return found
 
 
@@ -79,7 +81,8 @@ def _import_path(path: str) -> str:
     return os.path.join(folder, stem) if module_name(path) == stem else folder
 
 
-def _alteration(file: FileChange, old: Declaration, namesakes: list[Declaration]) -> Alteration:
+def _alteration(file: FileChange, old: Declaration, namesakes: list[Declaration], bodies: int) -> Alteration:
+    """`bodies` is how many definitions of that name there were, overloads included."""
     same = [new for new in namesakes if new.container == old.container]
     is_imported_now = not old.container and bool(word_pattern(old.name).search(file.after or ""))
     return Alteration(
@@ -87,7 +90,7 @@ def _alteration(file: FileChange, old: Declaration, namesakes: list[Declaration]
         file.path,
         is_gone=not (same or is_imported_now),
         container=old.container,
-        loses_its_body=old.has_body and old.parameters is not None and not any(new.has_body for new in namesakes),
+        loses_its_body=old.has_body and old.parameters is not None and sum(new.has_body for new in namesakes) < bodies,
         shifted_parameter=_first_shift(old.parameters, same[0].parameters) if len(same) == 1 else None,
         is_static=old.header.startswith("static") and not old.container,
         start=old.place[0],

@@ -97,7 +97,7 @@ class Checker:
 
     async def _settle(self, unit: Unit, before: Snapshot, after: Snapshot, account: Account) -> Judge | None:
         """Gives the judge, unless it has failed."""
-        paths = sorted(filter(after.exists, unit.paths)) if after.layer.keys() & unit.paths else sorted(unit.paths)
+        paths = sorted(path for path in unit.paths if path not in after.layer or after.exists(path))
         account.expect(paths)
         server = ServerJudge(self._pool, unit)
         try:

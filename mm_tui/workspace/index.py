@@ -13,6 +13,7 @@ from msgspec import Struct, field
 lazy from pathspec.patterns.gitignore.spec import GitIgnoreSpecPattern
 
 from mm_tui.system.git import repository_of
+from mm_tui.system.inotify import MAX_FOLDERS, NAMES, Watch
 from mm_tui.values.content import decode
 from mm_tui.values.paths import is_secret
 from mm_tui.workspace.project import Project
@@ -20,6 +21,7 @@ from mm_tui.workspace.tracked import TrackedFiles
 
 MAX_FILES = 200_000
 MAX_IN_IGNORED_FOLDERS = 3000
+MANY_FOLDERS = 150
 _IGNORE_FILES = (".git/info/exclude", ".gitignore", ".ignore")  # the last outranks the others
 _NEVER = frozenset(
     ".git .hg .svn .jj .mm node_modules __pycache__ .mypy_cache .ruff_cache .pytest_cache .tox .cache .gradle".split()
@@ -84,11 +86,17 @@ class FileIndex:
         self._listing = Listing([], [], False)
         self._outer_rules: tuple[_Rule, ...] | None = None
         self._tracked = TrackedFiles(project, self.top)
+        self._tracked_seen: frozenset[str] | None = None
         self._lock = threading.Lock()
+        self._watch: Watch | None = None
+        self._watched: dict[str, _Folder] = {}
+        self._is_settled = self._cannot_watch = False
 
     def listing(self) -> Listing:
         """The same object as last time, if no file came or went. Blocks: call it from a thread."""
         with self._lock:
+            if self._is_unchanged():
+                return self._listing
             if self._outer_rules is None:
                 self._outer_rules = self._rules_from_above()
             found, is_whole = self._walk([(os.path.join(self.top, ""), self._outer_rules)], MAX_FILES)
@@ -100,7 +108,36 @@ class FileIndex:
             is_same = all(earlier.get(name) is folder for name, folder in self._folders.items())
             if not is_same or tracked != self._listing.tracked_but_ignored:
                 self._listing = _joined(list(found.values()), list(buried.values()), tracked, is_whole)
+            self._tracked_seen = tracked if has_ignored else None
+            if earlier:  # a single listing is not worth watching
+                self._watch_folders()
             return self._listing
+
+    def _is_unchanged(self) -> bool:
+        """Without a look at each folder, if the kernel says that no name has come or gone."""
+        if not self._watch or self._watch.saw_an_event() or not self._is_settled:
+            self._is_settled = False
+            return False
+        top = os.path.join(self.top, "")
+        return (
+            self._folders[top].stamp == stamp(top)
+            and all(stamp(file) == old for it in self._folders.values() for file, old in it.ignore_files.items())
+            and (self._tracked_seen is None or self._tracked_seen == self._tracked.ignored())
+        )
+
+    def _watch_folders(self) -> None:
+        """A folder may change just before its watch begins, so only a later walk that finds nothing new settles it."""
+        if self._cannot_watch or not MANY_FOLDERS <= len(self._folders) <= MAX_FOLDERS:
+            self._watch, self._watched = None, {}
+            return
+        new = {name for name, folder in self._folders.items() if self._watched.get(name) is not folder}
+        try:
+            self._watch = self._watch or Watch(NAMES)
+            if new:
+                self._watch.cover(new)
+            self._watched, self._is_settled = self._folders, not new
+        except OSError as error:
+            self._watch, self._watched, self._cannot_watch = None, {}, not isinstance(error, FileNotFoundError)
 
     def belonging(self, read: Callable[[str], str | None]) -> Callable[[str, bool], bool]:
         """Tells whether a file or a folder, named from the top, would be listed if `read` gave the files' texts."""

@@ -38,7 +38,7 @@ async def test_edits_of_one_file_build_on_each_other(project, converse):
 async def test_if_one_edit_fails_none_is_made(project, converse, broken):
     before = contents(lay(project, PY))
     first, middle, last = await converse(permissions="allow").results(IN_LIB, broken, IN_APP)
-    assert (first.text[:12], middle.text[:6], last.text[:12]) == ("not applied:", "error:", "not applied:")
+    assert [it.text.split()[0] for it in (first, middle, last)] == ["staged,", "error:", "staged,"]
     assert contents(project) == before
 
 
@@ -99,9 +99,12 @@ async def test_what_a_command_changed_is_checked_by_a_running_server(project, co
         call("bash", command="echo 'def hello(): ...' > lib.py; echo >> old.py"),
         call("bash", command="for n in $(seq 301); do touch m$n.py; done"),
     )
-    assert quiet.text == "[exit code 0]"
-    assert breaking.text.startswith("[exit code 0]\n[in the files that it changed]\nadded 1 error(s):\napp.py:1:17")
-    assert "not checked: the command changed 301 source file(s)" in many.text
+    assert quiet.text == "[exit code 0]\n[it changed 1 file(s): notes.txt]"
+    assert breaking.text.startswith(
+        "[exit code 0]\n[it changed 2 file(s): lib.py, old.py]\nadded 1 error(s):\napp.py:1:17"
+    )
+    assert "[it changed 301 file(s)" in many.text
+    assert many.verdict.clean
 
 
 async def test_line_mode_tells_what_happened_from_what_would(project, converse):

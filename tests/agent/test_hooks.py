@@ -34,7 +34,7 @@ async def test_exit_2_blocks_a_call_that_matches(project, converse):
 
 async def test_exit_2_after_a_call_is_passed_on(converse):
     result = await hooked(converse, "PostToolUse", "echo lint failed >&2; exit 2").result(TOUCH)
-    assert result.text == "[exit code 0]\na hook says: lint failed"
+    assert result.text == "[exit code 0]\n[it changed 1 file(s): made]\na hook says: lint failed"
 
 
 async def test_exit_2_blocks_a_prompt(model, converse):
@@ -57,9 +57,9 @@ async def test_what_the_opening_hooks_print_goes_with_the_prompt(model, converse
 
 
 async def test_a_hook_that_crashes_is_reported_and_blocks_nothing(converse):
-    talk = hooked(converse, "PreToolUse", "./gone.sh")
+    talk = hooked(converse, "PreToolUse", "exit 1")
     assert (await talk.result(TOUCH)).status == "done"
-    assert "failed with exit code 127" in talk.notices
+    assert "failed with exit code 1" in talk.notices
 
 
 async def test_a_guard_that_hangs_or_floods_is_ended_and_blocks(project, converse):

@@ -123,7 +123,7 @@ async def test_a_model_that_fails_after_a_command_does_not_run_it_twice(project,
     talk = converse(permissions="allow")
     command = call("bash", command="echo once >> log")
     with pytest.raises(ModelError, match="cut off"):
-        await talk.turn(command, status(503, "busy", {"retry-after": "0"}), cut(calls(say("And"), command)))
+        await talk.turn(command, status(503, "busy", {"retry-after": "0"}), *[cut(calls(say("And"), command))] * 3)
     await talk.turn()
     assert roles(model.requests[-1]) == ["user", "assistant", "tool", "assistant", "user"]
     assert contents(project) == {"log": b"once\n"}

@@ -282,12 +282,10 @@ async def test_a_new_module_with_its_importer(project, server):
         assert (await mm.call("write_file", {"path": "app.py", "content": CALLER})).verdict.clean
 
 
-async def test_a_checker_that_lacks_its_linter_checks_nothing(project, tmp_path):
-    program = lay(tmp_path / "bin", {"bash-language-server": "#!/bin/sh\n"}) / "bash-language-server"
-    program.chmod(0o755)
-    server = {"name": "bash-language-server", "command": str(program), "env": {"PATH": str(program.parent)}}
-    async with Asker(project, {"a.sh": "if\n"}, server, trusted=True) as mm:
-        assert "needs shellcheck" in await mm.text("diagnostics", path="a.sh")
+async def test_a_checker_that_lacks_its_linter_checks_nothing(project):
+    require("bash-language-server")
+    async with Asker(project, {"a.sh": "if\n"}, {"name": "bash-language-server"}, trusted=True) as mm:
+        assert "only with shellcheck" in await mm.text("diagnostics", path="a.sh")
 
 
 @pytest.mark.parametrize(
@@ -303,3 +301,15 @@ async def test_a_compiler_that_fails_gives_no_clean_verdict(project, script, cau
         (project / "cc").chmod(0o755)
         verdict = (await mm.edit("a.c", "a;", "b;")).verdict
     assert cause in " ".join(verdict.unchecked) and not verdict.clean
+
+
+async def test_an_overload_that_loses_its_definition_is_not_clean(project):
+    require("clangd", "c++")
+    files = {
+        "a.h": "struct A { void set(int); void set(double); };\n",
+        "a.cpp": '#include "a.h"\nvoid A::set(int) {}\nvoid A::set(double) {}\n',
+        "main.cpp": '#include "a.h"\nint main() { A().set(1.5); }\n',
+        "CMakeLists.txt": "cmake_minimum_required(VERSION 3.20)\nproject(a CXX)\nadd_executable(a a.cpp main.cpp)\n",
+    }
+    async with Asker(project, files, "clangd", trusted=True) as mm:
+        assert "set has lost its definition" in (await mm.edit("a.cpp", "void A::set(double) {}\n", "")).text

@@ -19,7 +19,7 @@ async def test_init_writes_a_trusted_file_for_what_it_finds(project, model, monk
     settings = load(project)
     config = settings.config
     assert (config.provider, config.base_url, config.model) == ("vllm", model.url, "odd: name\nyolo: true")
-    assert ([server.name for server in config.lsp.servers], config.permissions) == (["ty"], "ask")
+    assert (config.lsp.servers, config.permissions) == (None, "ask")
     assert "bash(git status *)" in config.rules.allow
     assert (settings.warnings, settings.trusted) == ((), False)
 

@@ -178,4 +178,4 @@ async def test_typescript_7_alone_gives_no_dead_server(project, tmp_path, monkey
         assert len(await mm.places("references", "greet")) == 3
         assert [status.name for status in mm.pool.statuses] == ["typescript"]
     async with Asker(project, TS, declared) as mm:
-        assert "npm install -g typescript-language-server typescript@6" in await mm.text("references", "greet")
+        assert len(await mm.places("references", "greet")) == 3

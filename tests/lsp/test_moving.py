@@ -85,7 +85,10 @@ async def test_imports_stay_relative_where_the_project_is_itself_a_package(proje
 async def test_a_string_that_names_a_moved_module_is_reported(project):
     async with Asker(project, PY | {"more.py": 'print("lib", "lib.py", "lib.greet")\n'}) as mm:
         result = await mm.lsp("move", path="lib.py", new_name="sub/lib.py")
-    assert result.partial == ("strings that name the module are left as they are: more.py:1:25",)
+    assert result.partial == (
+        "strings that name the module are left as they are: more.py:1:25",
+        "paths that the move may break are left as they are: more.py:1:15",
+    )
 
 
 @pytest.mark.parametrize("new", ["my-code/lib.py", "sub/my-lib.py", "sub/lib.txt", "../lib.py"])

@@ -97,7 +97,7 @@ async def test_a_missing_server_is_skipped_with_a_warning_or_a_hint(project, mon
         assert mm.warnings == ["lsp server ghost (no-such-lsp-server) not found on the PATH — skipped"]
         assert "lsp" not in mm.components.tools
     async with Asker(project, GREET["go"], None) as mm:
-        hint = "no language server for .go files (to get one: go install golang.org/x/tools/gopls@latest)"
+        hint = "for .go files (to get one: go install golang.org/x/tools/gopls@latest, or mm servers install gopls)"
         assert hint in await mm.text("diagnostics", path="main.go")
         assert hint in await mm.text("references", "welcome")
     with pytest.raises(UsageError, match="odd is not in the catalogue; add its extensions"):
@@ -195,7 +195,10 @@ async def test_rustups_stub_is_no_server(project, tmp_path, monkeypatch):
     monkeypatch.setenv("PATH", str(programs))
     monkeypatch.setenv("RUSTUP_HOME", str(tmp_path))
     async with Asker(project, {"a.rs": "fn greet() {}\n"}, None) as mm:
-        assert "(to get one: rustup component add rust-analyzer rust-src)" in await mm.text("references", "greet")
+        assert (
+            "(to get one: rustup component add rust-analyzer rust-src, or mm servers install rust-analyzer)"
+            in await mm.text("references", "greet")
+        )
 
 
 async def test_a_dependency_that_is_not_downloaded_is_named_with_its_mend(project):

@@ -58,7 +58,10 @@ async def test_the_official_client_lists_and_calls_the_tool(project):
     before = contents(lay(project, PY))
     lay(project.parent, {"outside.py": "secret = 1\n"})
     async with client(project) as session:
-        (tool,) = (await session.list_tools()).tools
+        tool, second = (await session.list_tools()).tools
+        assert "apply" in second.input_schema["properties"] and second.name == "refactor"
+        failed, text = await ask(session, "refactor", action="signature", symbol="greet", parameters="n=1")
+        assert not failed and text.startswith("preview, nothing was changed")
         assert tool.name == "lsp" and ".py" in tool.description and tool.input_schema["required"] == ["action"]
         assert await ask(session, action="definition", symbol="greet") == (False, "lib.py:1:5  def greet():")
 

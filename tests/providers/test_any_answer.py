@@ -48,7 +48,7 @@ def test_any_event(provider, changes):
     usage = {"usage": {"prompt_tokens": 1}} if PRESETS[provider].protocol == "chat" else {}
     stream = mutated([json.loads(piece[6:]) | usage for piece in SIGNED[provider].pieces], changes)
     dialect, builder = Dialect(provider, PRESETS[provider], "m", {}), ReplyBuilder([READ_FILE], tags_in_text=True)
-    reader = dialect.wire.Reader(builder)
+    reader = dialect.wire.StreamParser(builder)
     for event in stream if isinstance(stream, list) else [stream]:
         with suppress(ValueError, StreamedError, Abandoned):
             reader.read(json.dumps(event))

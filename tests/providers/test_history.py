@@ -131,11 +131,15 @@ async def test_anthropic_gets_its_blocks_back_in_order(signed_history, sent):
     assert [result["tool_use_id"] for result in request["messages"][2]["content"]] == ["a", "b"]
 
 
-async def test_openai_gets_its_items_back_without_ids(signed_history, sent):
+async def test_openai_gets_its_items_back_with_the_id_of_the_reasoning(signed_history, sent):
     request = await sent("openai", *await signed_history("openai"))
     items = request["input"][1:]
     assert [item["type"] for item in items] == ["reasoning", "message", "function_call", "function_call_output"]
-    assert (items[1]["phase"], request["store"], any("id" in item for item in items)) == ("commentary", False, False)
+    assert (items[1]["phase"], request["store"], [it["id"] for it in items if "id" in it]) == (
+        "commentary",
+        False,
+        ["rs_1"],
+    )
 
 
 async def test_openrouter_gets_a_thought_back_whole(signed_history, sent):

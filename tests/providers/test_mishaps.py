@@ -134,11 +134,10 @@ async def test_stream_cut_in_a_call_is_asked_again(server, connect):
     assert (reply.text, reply.calls) == ("Whole", ())
 
 
-async def test_stream_cut_after_text_is_not_shown_twice(server, connect, heard):
+async def test_stream_cut_after_text_is_asked_for_again_and_runs_no_call(server, connect, heard):
     server.script(cut(calls(say("I will read it."), call("read_file", path="a"))))
-    with pytest.raises(ModelError, match="cut off"):
-        await ask(connect(), emit=heard)
-    assert (heard.text, len(server.requests)) == ("I will read it.", 1)
+    reply = await ask(connect(), emit=heard)
+    assert (reply.text, reply.calls, "cut off" in heard.notices[0]) == ("Done", (), True)
 
 
 @pytest.mark.parametrize(
@@ -157,8 +156,7 @@ async def test_stream_ends_before_its_last_event(provider, name, end, server, co
 async def test_proxy_closes_a_broken_stream_politely(server, connect):
     half = {"index": 0, "function": {"name": "bash", "arguments": '{"command": "rm'}}
     server.script(events(chunk(content="Now:"), chunk(tool_calls=[half]), "[DONE]"))
-    with pytest.raises(ModelError, match="cut off"):
-        await ask(connect())
+    assert ((await ask(connect())).calls, len(server.requests)) == ((), 2)
 
 
 @pytest.mark.parametrize("ending", [cut, hang])

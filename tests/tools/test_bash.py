@@ -25,7 +25,7 @@ async def test_output_is_shown_while_the_command_runs(talk, project):
 
     talk.model.script(call("bash", command="echo go; until [ -e go ]; do sleep 0.01; done"))
     await talk.agent.complete("Go", on_event=release)
-    assert talk.model.requests[-1]["messages"][-1]["content"] == "go\n[exit code 0]"
+    assert talk.model.requests[-1]["messages"][-1]["content"] == "go\n[exit code 0]\n[it changed 1 file(s): go]"
 
 
 async def test_a_time_out_ends_the_whole_group_even_if_it_ignores_sigterm(talk):

@@ -55,7 +55,7 @@ async def test_new_lines_get_the_ending_of_the_file(talk, project):
 @pytest.mark.parametrize(
     ("content", "fields", "message"),
     [
-        ("a = 1\nb = 2\n", {"old_text": "b  = 2"}, "The nearest text is from line 2:\nb = 2"),
+        ("a = 1\nb = 2\n", {"old_text": "b = 22"}, "The nearest text is from line 2:\nb = 2"),
         ("x\nx\n", {"old_text": "x"}, "is in a 2 times"),
         ("xxx", {"old_text": "xx"}, "is in a 2 times"),
         ("a\r\nb", {"old_text": "a\n\nb"}, "old_text is not in a"),

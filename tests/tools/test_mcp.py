@@ -133,7 +133,7 @@ async def test_a_server_over_http_that_comes_up_later_joins_and_is_reported_once
 async def test_an_http_status_is_named(converse, model):
     talk = converse(mcpServers={"demo": {"url": f"{model.url}/chat/completions"}})
     model.script(*[status(401)] * 3)
-    assert "(HTTP 401 Unauthorized); mm does not sign in" in (await talk.agent.components.add_mcp_tools())[0]
+    assert "(HTTP 401 Unauthorized); sign in, or put a valid token" in (await talk.agent.components.add_mcp_tools())[0]
 
 
 async def test_the_reference_server(converse):

@@ -65,12 +65,12 @@ async def test_always_spells_out_its_scope_and_keeps_to_it(shop, model):
     model.script(*(call("bash", command=command) for command in ("echo 1", "echo 1", "echo 2", "echo 3")))
     async with opened(shop, model) as user:
         await user.send("go")
-        await user.sees("a allow bash for this conversation", "= allow this command for this conversation")
+        await user.sees("= allow this in this conversation")
         await user.answer("=")
         await user.sees("$ echo 2")
         assert len(model.requests) == 3
         await user.answer("a")
-        await user.sees("4 command(s)")
+        await user.sees("4 commands")
 
 
 async def test_a_denial_carries_its_reason(shop, model):
@@ -116,7 +116,7 @@ async def test_consecutive_edits_get_one_question(shop, model):
         await user.send("go")
         await user.sees("no new errors", "+3 −3")
         await user.answer("y")
-        await user.sees("2 file(s) changed")
+        await user.sees("2 files changed")
 
 
 @pytest.mark.parametrize("size", [(120, 40), (80, 24)])
@@ -216,14 +216,14 @@ async def test_a_long_write_gets_the_whole_of_a_small_screen(shop, model):
         await user.sees("y allow")
 
 
-async def test_undo_shows_the_files_first_and_says_that_commands_stay(shop, model):
+async def test_undo_shows_the_files_first_and_says_what_it_does_not_cover(shop, model):
     before = contents(shop)
     model.script(call("edit_file", path="main.py", old_text="Ada", new_text="Eve"), call("bash", command="true"))
     async with opened(shop, model, permissions="allow") as user:
         await user.send("go")
-        await user.sees("1 file(s) changed")
+        await user.sees("1 file changed")
         await user.send("/undo turn")
-        await user.sees("undo edit main.py", "not undone", "y apply")
+        await user.sees("undo edit main.py", "gnored files", "y apply")
         assert contents(shop) != before
         await user.press("y")
         await user.until(lambda: contents(shop) == before)
@@ -238,7 +238,7 @@ async def test_rewind_takes_back_conversation_and_files_and_keeps_other_work(sho
     model.script(call("edit_file", path="main.py", old_text="Ada", new_text="Eve"), say("Edited."))
     async with opened(shop, model, permissions="allow") as user:
         await user.send("change the name")
-        await user.sees("Edited.", "file(s) changed")
+        await user.sees("Edited.", "file changed")
         (shop / "main.py").write_text("# mine\n" + (shop / "main.py").read_text())
         await user.send("/rewind")
         await user.sees("Rewind to before which prompt?")

@@ -120,7 +120,7 @@ async def test_escape_stops_at_once_and_hands_back_what_was_not_heard(shop, mode
     ("fault", "words"), [(status(401, "bad key"), "401"), (cut(say("Half an ans")), "✗")], ids=["refused", "cut"]
 )
 async def test_a_failing_model_leaves_window_draft_and_conversation(shop, model, fault, words):
-    model.script(say("Hello."), fault)
+    model.script(say("Hello."), *[fault] * (4 if fault.ending == "cut" else 1))
     async with opened(shop, model) as user:
         await user.send("one")
         await user.idle()
@@ -204,7 +204,7 @@ async def test_copying_an_answer_a_block_and_a_selection(shop, model):
     model.script(say(text))
     async with opened(shop, model) as user:
         await user.send("go")
-        await user.sees("make test", "command(s)")
+        await user.sees("make test", " tokens")
         await user.press("ctrl+x")
         assert user.app.clipboard == text
         await user.press("ctrl+up", "up", "b")
@@ -239,15 +239,15 @@ async def test_the_bell_rings_for_a_question(shop, model, monkeypatch):
 async def test_the_mode_key_never_reaches_allow(shop, model):
     async with opened(shop, model) as user:
         seen = []
-        for _ in range(4):
+        for _ in range(6):
             await user.press("shift+tab")
             seen.append(user.app.session.agent.mode)
         await user.sees("scripted · edits · 0% of 200k")
-    assert seen == ["edits", "readonly", "ask", "edits"]
+    assert seen == ["draft", "edits", "readonly", "ask", "draft", "edits"]
 
 
 async def test_keys_can_be_rebound_and_the_help_follows(shop):
-    async with opened(shop, keys={"Help": "Ctrl+H", "pane": "f9", "pain": "f8"}, size=(120, 140)) as user:
+    async with opened(shop, keys={"Help": "Ctrl+H", "pane": "f9", "pain": "f8"}, size=(120, 180)) as user:
         await user.sees("there is no action pain; did you mean pane?", "f9 pane")
         await user.press("ctrl+h")
         await user.sees("/rename OLD NEW", *(action.description[:40] for place in ACTIONS.values() for action in place))
@@ -334,7 +334,7 @@ async def test_hostile_text_stays_text_on_a_tiny_screen(shop, model):
     )
     async with opened(shop, model, (40, 10), permissions="allow") as user:
         await user.send("go")
-        await user.sees("[bold]end", "command(s)")
+        await user.sees("[bold]end", " tokens")
         for entry in range(user.main.conversation.count()):
             assert all(row.text.isprintable() for row in user.main.conversation.rows_of(entry))
         await user.press(
@@ -361,7 +361,7 @@ async def test_a_long_history_lays_out_one_screen_and_an_idle_window_paints_noth
         model.script(calls(say(f"Step **{number}**."), call("read_file", path="main.py", limit=number + 1)))
     async with opened(shop, model, maxTurns=200) as user:
         await user.send("go")
-        await user.sees("Done", "command(s)")
+        await user.sees("Done", " tokens")
     async with opened(shop, model, resume="") as user:
         await user.sees("Step 149.")
         view = user.main.conversation

@@ -54,7 +54,7 @@ def test_quitting_restores_the_terminal_and_prints_a_command_that_resumes(shop, 
     with Tmux(shop.parent) as tmux:
         tmux.start_mm(shop.name, "-config", agent_file(shop, model).name)
         tmux.send("hello")
-        tmux.sees("Remember me.", "command(s)")
+        tmux.sees("Remember me.", " tokens")
         tmux.press("C-c", "C-c")
         tmux.sees("To go on: mm ", " --resume ")
         assert (tmux.flag("alternate_on"), tmux.flag("mouse_any_flag"), tmux.flag("cursor_flag")) == ("0", "0", "1")
@@ -182,7 +182,7 @@ def test_escape_sequences_do_not_reach_the_terminal_and_copying_reaches_tmux(sho
     with Tmux(shop) as tmux:
         tmux.start_mm("-config", agent_file(shop, model))
         tmux.send("go")
-        tmux.sees("plain", "command(s)")
+        tmux.sees("plain", " tokens")
         assert (tmux.flag("pane_title") != "owned", tmux.flag("alternate_on")) == (True, "1")
         tmux.press("C-x")
         tmux.until(lambda: "plain" in tmux.run("list-buffers"))
@@ -258,5 +258,5 @@ def test_a_real_model_answers_who_uses_a_function(shop):
             ),
         )
         tmux.send("Who uses greet?")
-        tmux.sees("lsp: references greet", "4 in 2 files", "1 lsp call(s)", patience=220)
+        tmux.sees("lsp: references greet", "4 in 2 files", " tokens", patience=220)
         print(tmux.screen)

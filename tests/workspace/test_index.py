@@ -1,5 +1,8 @@
+import random
+import shutil
 import subprocess
 import tempfile
+import time
 from pathlib import Path
 
 import pytest
@@ -54,3 +57,30 @@ def test_links_and_generated_folders_are_left_out(project):
 def test_rules_of_the_repository_above_hold(project):
     lay(project, TREE | {".git/HEAD": "", ".gitignore": "*.log"})
     assert listed(project / "out") == ["b.py", "in/b.py"]
+
+
+def test_a_watched_index_sees_every_change_and_spares_the_walk(project, monkeypatch):
+    lay(project, {f"d{n}/a.py": "" for n in range(160)} | {".gitignore": ""})
+    watched, dice, walks = FileIndex(Project(project)), random.Random(1), []
+    for step in range(60):
+        for _ in range(3):
+            time.sleep(0.01)
+            watched.listing()
+        folder = project / f"d{dice.randrange(160)}"
+        match step % 4:
+            case 0:
+                lay(folder, {f"new{step}/deep/b.py": ""})
+            case 1 if folder.exists():
+                shutil.rmtree(folder)
+                lay(folder, {"again.py": ""})
+            case 2 if folder.exists():
+                folder.rename(project / f"moved{step}")
+            case _:
+                lay(project, {".gitignore": folder.name})
+        assert watched.listing().files == FileIndex(Project(project)).listing().files
+    time.sleep(0.05)
+    watched.listing(), watched.listing()
+    monkeypatch.setattr(watched, "_walk", lambda *arguments: walks.append(arguments))
+    if watched._watch:  # not on macOS, or on a network share
+        watched.listing()
+    assert not walks

@@ -312,6 +312,7 @@
   title: Dart
   command: dart
   args: [--suppress-analytics, language-server]
+  dialect: dart
   languages: {.dart: dart}
   rootMarkers: [pubspec.yaml]
   install: it comes with the Dart SDK

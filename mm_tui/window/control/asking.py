@@ -215,7 +215,7 @@ def _choices(card: Card, question: Question) -> dict[str, str]:
     if not question.caution and not question.own and (question.change or question.tool != "lsp"):
         if question.command:
             choices |= {
-                "allow_command": f"always allow {question.prefix or 'this'}",
+                "allow_command": f"allow {question.prefix or 'this'} in this conversation",
                 "save_command": "",
                 "allow_always": "",
             }

@@ -41,7 +41,7 @@ class Welcome:
 
     def update(self, agent: Agent, warnings: list[str]) -> None:
         opening, files = self.opening, agent.settings.files
-        opening.warnings = [*warnings, *agent.warnings, *([] if "lsp" in agent.tools else [wording.NO_SERVERS])]
+        opening.warnings = [*(f"[warning: {it}]" for it in warnings), *wording.warning_lines(agent)]
         opening.facts = {
             "Project": [
                 [(clean(agent.cwd.name), "bold"), (f"  {wording.name_of(files[-1])}" if files else "", "muted")]

@@ -35,7 +35,7 @@ class Opening(Entry):
         rows += [*gap, *(*_section(heading, lines, width) for heading, lines in self.facts.items())]
         for heading, lines in self.suggestions.items():
             rows += [*gap, *_section(heading, lines, width)] if lines else []
-        warnings = [*paragraphs(it, "warning", width, [("! ", "warning")], [("  ", "")]) for it in self.warnings]
+        warnings = [*paragraphs(it, "warning", width) for it in self.warnings]
         return [*rows, *gap, *warnings] if warnings else rows
 
 

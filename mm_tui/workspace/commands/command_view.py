@@ -16,7 +16,7 @@ from mm_tui.values.content import decode
 from mm_tui.values.files import Node
 from mm_tui.values.results import Effects
 from mm_tui.workspace.commands.node_changes import change_between
-from mm_tui.workspace.index import FileIndex
+from mm_tui.workspace.index import FileIndex, Listing
 from mm_tui.workspace.project import Project
 from mm_tui.workspace.snapshot import Snapshot
 from mm_tui.workspace.text import MAX_FILE_BYTES
@@ -33,6 +33,7 @@ class CommandView:
         self._project, self._sandbox, self._index, self._is_denied = project, sandbox, index, is_denied
         self._view = sandbox.view(sandbox.top)
         self._snapshot = Snapshot(project)
+        self._denied: tuple[Listing | None, list[str]] = None, []
         self._held: dict[str, Node | None] = {}
         """The project's files for which the view no longer follows the disk, named from the top."""
 
@@ -97,7 +98,9 @@ class CommandView:
         programs = [shell, *filter(None, map(find_program, ("npm", "pytest")))]
         policy = self._sandbox.policy(programs, caches | offline | dict(env), writable=[own])
         listing = self._index.listing()
-        denied = map(self._project.file, filter(self._is_denied, (*listing.files, *listing.ignored)))
+        if self._denied[0] is not listing:
+            self._denied = listing, list(filter(self._is_denied, (*listing.files, *listing.ignored)))
+        denied = map(self._project.file, self._denied[1])
         masked = (
             file for file in (*policy.masked, *denied) if self._snapshot.exists(self._project.path_of_real(str(file)))
         )

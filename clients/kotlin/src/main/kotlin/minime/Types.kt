@@ -83,11 +83,7 @@ public data class Verdict(
  * @property failing The names of the tests that failed.
  */
 @Serializable
-public data class Tests(
-    val summary: String,
-    val command: String,
-    val failing: List<String> = emptyList(),
-)
+public data class Tests(val summary: String, val command: String, val failing: List<String> = emptyList())
 
 @Serializable
 public data class Problem(val path: String, val line: Int, val column: Int, val message: String)
