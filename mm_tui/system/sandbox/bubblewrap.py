@@ -76,7 +76,7 @@ def has_mounts_inside(folder: Path) -> bool:
 
 
 def _is_below(file: Path, folders: Iterable[Path]) -> bool:
-    return any(map(file.is_relative_to, folders))
+    return f"{file}/".startswith(tuple(os.path.join(folder, "") for folder in folders))  # pathlib is much slower
 
 
 def _read_only(files: Iterable[Path]) -> Iterator[str | Path]:

@@ -117,9 +117,12 @@ class Sandbox:
             reads_everything=trusted,
             package_caches=tuple(toolchains.package_caches(environment, whole=trusted)),
             writable=tuple(writable),
-            masked=tuple([*masks.find_secrets(folder) for folder in project]),
+            masked=tuple(self.secrets()),
             environment=frozendict(environment),
         )
+
+    def secrets(self) -> list[Path]:
+        return [*masks.find_secrets(folder) for folder in self._project_folders()]
 
     async def start(
         self, command: Sequence[str], cwd: Path, policy: Policy, view: View | None = None, **options: Any

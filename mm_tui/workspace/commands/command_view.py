@@ -33,6 +33,7 @@ class CommandView:
         self._project, self._sandbox, self._index, self._is_denied = project, sandbox, index, is_denied
         self._view = sandbox.view(sandbox.top)
         self._snapshot = Snapshot(project)
+        self._policies: dict[object, Policy] = {}
         self._denied: tuple[Listing | None, list[str]] = None, []
         self._held: dict[str, Node | None] = {}
         """The project's files for which the view no longer follows the disk, named from the top."""
@@ -90,6 +91,16 @@ class CommandView:
         return None
 
     def _policy(self, shell: str, env: Mapping[str, str]) -> Policy:
+        listing = self._index.listing()
+        if self._denied[0] is not listing:
+            self._denied = listing, list(filter(self._is_denied, (*listing.files, *listing.ignored)))
+        hidden = (*self._sandbox.secrets(), *map(self._project.file, self._denied[1]))
+        masked = (file for file in hidden if self._snapshot.exists(self._project.path_of_real(str(file))))
+        if (key := (shell, frozendict(env))) not in self._policies:  # finding the toolchains takes longest
+            self._policies[key] = self._new_policy(shell, env)
+        return replace(self._policies[key], masked=tuple(masked))
+
+    def _new_policy(self, shell: str, env: Mapping[str, str]) -> Policy:
         own, go_cache = self._view.folder("own"), go_build_cache(os.environ)
         caches = {"XDG_CACHE_HOME": str(own), "npm_config_cache": str(own / "npm"), "TMPDIR": str(own)}
         caches |= {"GOCACHE": str(go_cache)} if go_cache.is_dir() else {}
@@ -97,11 +108,4 @@ class CommandView:
         offline |= go_variables_for(self._project.file("go.mod"))
         programs = [shell, *filter(None, map(find_program, ("npm", "pytest")))]
         policy = self._sandbox.policy(programs, caches | offline | dict(env), writable=[own])
-        listing = self._index.listing()
-        if self._denied[0] is not listing:
-            self._denied = listing, list(filter(self._is_denied, (*listing.files, *listing.ignored)))
-        denied = map(self._project.file, self._denied[1])
-        masked = (
-            file for file in (*policy.masked, *denied) if self._snapshot.exists(self._project.path_of_real(str(file)))
-        )
-        return replace(policy, masked=tuple(masked), package_caches=(*policy.package_caches, go_cache))
+        return replace(policy, package_caches=(*policy.package_caches, go_cache))
