@@ -5,8 +5,6 @@ if they name every line of code that this rename had to change; or, where it too
 that stops building without the symbol. Prints one JSON line for each symbol, then the counts.
 """
 
-from __future__ import annotations
-
 import argparse
 import json
 import os

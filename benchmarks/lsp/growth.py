@@ -3,8 +3,6 @@
 Run it with the Python that has mm installed. Prints a Markdown table of medians.
 """
 
-from __future__ import annotations
-
 import argparse
 import asyncio
 import json

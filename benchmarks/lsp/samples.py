@@ -1,7 +1,5 @@
 """The real projects of first_ask.py: one for each server, with a judge that is not that server."""
 
-from __future__ import annotations
-
 import random
 import re
 from dataclasses import dataclass
