@@ -104,7 +104,7 @@ async def test_what_a_command_changed_is_checked_by_a_running_server(project, co
         "[exit code 0]\n[it changed 2 file(s): lib.py, old.py]\nadded 1 error(s):\napp.py:1:17"
     )
     assert "[it changed 301 file(s)" in many.text
-    assert many.verdict.clean
+    assert "not checked: the command changed 301 source file(s)" in many.text
 
 
 async def test_line_mode_tells_what_happened_from_what_would(project, converse):

@@ -21,6 +21,7 @@ class CompilerJudge(Compiler):
         host = self.pool.host_for("zig", root)
         host.cache.mkdir(mode=0o700, parents=True, exist_ok=True)
         env = {"ZIG_GLOBAL_CACHE_DIR": str(host.cache / "global"), "ZIG_LOCAL_CACHE_DIR": str(host.cache / "local")}
+        env["ZIG_DEBUG_CMD"] = "1"  # Zig first compiles its own build system, which takes a minute longer if optimized
         async with taking_turns(host.cache), build_tools(host, snapshot.differences()) as tools:
             done = await tools.run([zig, "build", "--color", "off", "--prefix", str(tools.scratch)], env)
         findings = Findings({path: [] for path in paths})

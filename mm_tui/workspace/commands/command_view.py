@@ -104,6 +104,8 @@ class CommandView:
         own, go_cache = self._view.folder("own"), go_build_cache(os.environ)
         caches = {"XDG_CACHE_HOME": str(own), "npm_config_cache": str(own / "npm"), "TMPDIR": str(own)}
         caches |= {"GOCACHE": str(go_cache)} if go_cache.is_dir() else {}
+        # Python takes a cached module for current if its source has the same size and was written in the same second.
+        caches["PYTHONDONTWRITEBYTECODE"] = "1"
         offline = {"CARGO_NET_OFFLINE": "true", "GOPROXY": "off", "GOTOOLCHAIN": "local", "MAVEN_ARGS": "--offline"}
         offline |= go_variables_for(self._project.file("go.mod"))
         programs = [shell, *filter(None, map(find_program, ("npm", "pytest")))]

@@ -109,7 +109,8 @@ public class Agent private constructor(private val options: Options) : AutoClose
     private suspend fun ask(id: JsonElement, call: ToolCall) {
         val answer = runCatching { options.onPermission(call) }
         answer.exceptionOrNull()?.takeUnless { it is CancellationException }?.let {
-            System.err.println("minime: the permission callback threw, so the call is refused: ${it.stackTraceToString()}")
+            System.err.println("minime: the permission callback threw, so the call is refused:")
+            it.printStackTrace()
         }
         val isAllowed = answer.getOrNull() == Decision.Allow
         mm.send {
