@@ -23,6 +23,7 @@ lazy from mm_tui.workspace.commands.command_view import CommandView
 MAX_RESULT_BYTES = 50_000
 type Progress = Callable[[str], Awaitable[None]]
 """Takes the output of a running call."""
+type RunInView = Callable[[CommandView, Progress], Awaitable[ToolResult]]
 type Interview = Callable[[str, Sequence[str]], Awaitable[str | None]]
 """Puts a question with its options to the user. Gives an option, their own words, or None."""
 
@@ -40,7 +41,7 @@ class Action(Struct, frozen=True):
     """The shell command, for the rules to judge."""
     detail: str = ""
     """What a person should see before allowing it, if the title does not say."""
-    run_in: Callable[[CommandView, Progress], Awaitable[ToolResult]] | None = None
+    run_in: RunInView | None = None
     """For a command that can run in a view."""
     outlasts_call: bool = False
     """It goes on in the background, and takes its view over."""

@@ -21,11 +21,19 @@ class Published(NamedTuple):
 
 
 class Peer(Protocol):
+    """A protocol evaluates the annotations of its attributes, so those of lazy types are properties."""
+
     name: str
-    project: Project
-    files: SourceFiles
-    documents: Documents
     published: dict[str, Published]
+
+    @property
+    def project(self) -> Project: ...
+
+    @property
+    def files(self) -> SourceFiles: ...
+
+    @property
+    def documents(self) -> Documents: ...
 
     async def request(self, method: str, params: object, *, advertised: bool = True) -> object: ...
 
