@@ -82,6 +82,17 @@ declare -A recipes=(
     [tinyxml2]="from_debian tinyxml2"
     [commons-cli]="from_maven commons-cli:commons-cli:1.9.0"
     [java-diff-utils]="from_debian java-diff-utils"
+    [jinja2]="from_pypi jinja2==3.1.6 markupsafe trio"
+    [cachetools]="from_pypi cachetools==5.5.2"
+    [h11]="from_pypi h11==0.16.0"
+    [zod]="from_npm zod@3.25.76"
+    [redux]="from_npm redux@5.0.1"
+    [mux]="from_go github.com/gorilla/mux@v1.8.1"
+    [toml]="from_go github.com/BurntSushi/toml@v1.6.0"
+    [indexmap]="from_crates indexmap@=2.7.0"
+    [jansson]="from_debian jansson"
+    [pugixml]="from_debian pugixml"
+    [jsoup]="from_maven org.jsoup:jsoup:1.18.3"
 )
 [ $# -gt 0 ] || set -- "${!recipes[@]}"
 for name in "$@"; do

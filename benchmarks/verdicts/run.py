@@ -53,6 +53,9 @@ class Oracle:
     def judge(self, file):
         """The files that have more errors of some kind after that change, and whether any error is another."""
         _write(self._root, file)
+        if not file.new and file.path.endswith(".java"):  # Maven would go on using its class file
+            for stale in self._root.glob(f"**/target/classes/**/{Path(file.path).stem}.class"):
+                stale.unlink()
         started = time.perf_counter()
         status, errors = self._build()
         seconds = time.perf_counter() - started

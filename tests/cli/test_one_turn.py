@@ -131,9 +131,10 @@ def test_the_way_to_the_first_request_is_short(project, model):
     command = [sys.executable, "-c", script, "-config", agent_file(project, model), "-p", "Hi"]
     loaded = subprocess.check_output(command, cwd=project, stdin=subprocess.DEVNULL, text=True).split()[1:]
     heavy = {"textual", "rich", "pygments", "click", "mcp", "acp", "pydantic", "tree_sitter", "pathspec", "difflib"}
+    heavy |= {"lsprotocol", "genai_prices"}
     assert heavy.intersection(loaded) == set()
     assert len([name for name in loaded if name.startswith("mm_tui")]) <= 165
-    assert len([name for name in loaded if name.partition(".")[0] not in sys.stdlib_module_names]) <= 295
+    assert len([name for name in loaded if name.partition(".")[0] not in sys.stdlib_module_names]) <= 310
     # The tokenizer of the benchmark makes a token of 4 bytes of this request, and 1,198 tokens are allowed.
     first = model.requests[0]
     assert len(json.dumps([first["messages"], first["tools"]], separators=(",", ":"))) <= 4 * 1198

@@ -14,10 +14,13 @@ lazy from mm_tui.lsp.client.source_files import SourceFiles
 lazy from mm_tui.workspace.project import Project
 lazy from mm_tui.workspace.sources import Sources
 
+type _Diagnostics = list[types.Diagnostic]
+"""A named tuple evaluates its annotations, which would load lsprotocol at each launch."""
+
 
 class Published(NamedTuple):
     version: int | None
-    diagnostics: list[types.Diagnostic]
+    diagnostics: _Diagnostics
 
 
 class Peer(Protocol):
