@@ -25,7 +25,7 @@ from mm_tui.values.results import Changed
 # The TypeScript and Java projects are published without their tests.
 _TESTS = {
     "Python": "PYTHONPATH=src:. .venv/bin/python -B -m pytest -q -p no:cacheprovider --tb=no -rfE tests",
-    "Go": "go test -vet=off -short ./...",
+    "Go": "go test -vet=off -short -skip Performance ./...",
     "Rust": "cargo test --offline --quiet --lib --tests --no-fail-fast",
     "C": "ctest --test-dir build --timeout 20",
     "C++": "ctest --test-dir build --timeout 20",

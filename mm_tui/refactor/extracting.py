@@ -40,6 +40,7 @@ _TO_A_VARIABLE = (
     r"extract.* (in)?to (local )?variable$",
     r"extract\.constant: ",
 )
+_BREAKABLE = frozenset({"for_statement", "expression_switch_statement", "type_switch_statement", "select_statement"})
 _STATEMENT_ENDINGS = ("statement", "declaration", "definition", "_item")
 
 
@@ -51,6 +52,8 @@ async def extract(analysis: Analysis, span: Span, name: str) -> Refactoring:
     objections = Objections(analysis)
     if expression and free_names(source.tree, expression) and not runs_first(source.tree, expression, expression):
         objections.add_at("it would run earlier, more often or less often than it does at", span)
+    if span.path.endswith(".go") and not expression:
+        objections.add_at("gopls would lose an assignment before the jump at", *_jumps_after_assignments(source, span))
     title = f"extract {'variable' if expression else 'function'} {name}"
     if not span.path.endswith(".py"):
         step = await _by_server(analysis, span, name, is_variable=bool(expression))
@@ -86,6 +89,22 @@ def _whole_part(source: Source, span: Span) -> tuple[Span, Node | None]:
     if node and listed and not node.type.endswith(_STATEMENT_ENDINGS) and not _is_target(tree, node):
         return Span(span.path, start, end), node
     raise ToolError(f"the range at {source.location(span)} is neither whole statements nor an expression")
+
+
+def _jumps_after_assignments(source: Source, span: Span) -> list[Span]:
+    """The `break`, `continue` and `goto` that leave the range. At those, the new function returns zero values."""
+    tree = source.tree
+    holder = next(node for node in tree.around(span.start) if node.end_byte >= span.end and is_block(node))
+    inside = [node for node in descendants(holder) if span.holds(Span(span.path, *node.byte_range))]
+    if not any(node.type in ("assignment_statement", "inc_statement", "dec_statement") for node in inside):
+        return []
+    jumps = []
+    for node in (it for it in inside if it.type in ("break_statement", "continue_statement", "goto_statement")):
+        targets = {"for_statement"} if node.type == "continue_statement" else _BREAKABLE
+        target = tree.enclosing(node.start_byte, targets)
+        if node.named_child_count or not target or target.start_byte < span.start:
+            jumps.append(Span(span.path, *node.byte_range))
+    return jumps
 
 
 def _is_target(tree: Tree, node: Node) -> bool:

@@ -82,7 +82,9 @@ class _Rewriter:
         has_defaults = any(it.default for it in header.parameters) and not header.body
         is_named = all(it.name or it.kind != "plain" for it in header.parameters)
         strangers = sum(not word_pattern(it.name).search(text) for it in header.parameters if it.name)
-        return is_named, -strangers, has_defaults, header.name == self._sites.target.anchor, bool(header.body)
+        # Types are spelt as in one file, and the others keep their own spelling only if that one is taken as the old.
+        as_typed = sum(" ".join(it.text.split()) in " ".join(text.split()) for it in header.parameters)
+        return is_named, -strangers, as_typed, has_defaults, header.name == self._sites.target.anchor, bool(header.body)
 
     def _require_values(self) -> None:
         tree, known = self._primary.source.tree, {it.key for it in self._old}

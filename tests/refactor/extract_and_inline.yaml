@@ -184,3 +184,21 @@ rewrite with a variable that the pattern lacks:
   files: *sum
   refactor: {action: rewrite, pattern: "len($X)", replacement: "$Y"}
   refused: the replacement has $Y
+an assignment before a continue in Go:
+  servers: gopls
+  files:
+    main.go: |
+      package main
+
+      import "fmt"
+
+      func main() {
+      	total := 0
+      	for range 3 {
+      		total++
+      		continue
+      	}
+      	fmt.Println(total)
+      }
+  refactor: {action: extract, path: main.go, line: 8, end_line: 9, new_name: step}
+  refused: would lose an assignment before the jump at main.go:9

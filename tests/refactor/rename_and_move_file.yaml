@@ -205,3 +205,22 @@ a string that looks a method up:
   files: {main.py: "class A:\n    def run(self):\n        return 1\nprint(getattr(A(), 'run')())\n"}
   lsp: {action: rename, symbol: A.run, new_name: go}
   partial: a string may stand for run at main.py:4:21
+a method that an interface without a name asks for:
+  servers: gopls
+  files:
+    main.go: |
+      package main
+
+      import "fmt"
+
+      type text struct{}
+
+      func (text) Soft() bool { return true }
+
+      func main() {
+      	var value any = text{}
+      	_, ok := value.(interface{ Soft() bool })
+      	fmt.Println(ok)
+      }
+  lsp: {action: rename, symbol: text.Soft, new_name: Gentle}
+  refused: may no longer have the interface at main.go:11

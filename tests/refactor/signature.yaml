@@ -244,3 +244,39 @@ another overload would be called:
       }
   refactor: {action: signature, symbol: f, path: Main.java, line: 2, parameters: "long a"}
   refused: another overload would be called at Main.java:4
+an override in a class that is local to a function:
+  servers: ty
+  files:
+    main.py: |
+      class Base:
+          def run(self, a: int):
+              return a
+      def go():
+          class Local(Base):
+              def run(self, a):
+                  return -a
+          job: Base = Local()
+          return job.run(1)
+      print(go())
+  refactor: {action: signature, symbol: Base.run, parameters: "b: int, a: int", arguments: {b: "0"}}
+  has: {main.py: ["job.run(0, 1)"]}
+each implementation keeps its own spelling of a type:
+  servers: gopls
+  files:
+    shape/shape.go: "package shape\n\ntype Unit int\n\ntype Shape interface{ Scale(u Unit, n int) int }\n"
+    main.go: |
+      package main
+
+      import "demo/shape"
+      import "fmt"
+
+      type box struct{}
+
+      func (box) Scale(u shape.Unit, n int) int { return int(u) - n }
+
+      func main() {
+      	var s shape.Shape = box{}
+      	fmt.Println(s.Scale(3, 1))
+      }
+  refactor: {action: signature, symbol: box.Scale, parameters: "n int, u shape.Unit"}
+  has: {shape/shape.go: ["Scale(n int, u Unit)"]}

@@ -94,7 +94,7 @@ async def library_bases(analysis: Analysis, member: Span) -> list[Span]:
 
 def _attributes(source: Source, name: str) -> dict[Span, Span]:
     """By the place of each Python class, where it first declares that name or assigns to it on `self`."""
-    declared = {it.place for it in source.declarations if it.container}
+    declared = {span[1:] for span in source.in_code(name) if _is_declared_in_a_class(source, span)}
     found: dict[Span, Span] = {}
     for span in sorted(source.in_code(name), key=lambda span: span[1:] not in declared):
         assignment = source.tree.enclosing(span.start, {"assignment"})
@@ -103,6 +103,20 @@ def _attributes(source: Source, name: str) -> dict[Span, Span]:
         if (is_set or span[1:] in declared) and (owner := class_around(source, span)):
             found.setdefault(owner, span)
     return found
+
+
+def _is_declared_in_a_class(source: Source, span: Span) -> bool:
+    """Also in one that is local to a function, as tests' subclasses often are."""
+    for node in source.tree.around(span.start):
+        name = node.child_by_field_name("left" if node.type == "assignment" else "name")
+        if node.type in ("function_definition", "class_definition", "assignment") and name:
+            if name.byte_range != span[1:]:
+                return False
+            owner = node.parent
+            while owner and owner.type not in ("function_definition", "class_definition"):
+                owner = owner.parent
+            return bool(owner and owner.type == "class_definition")
+    return False
 
 
 async def _members(analysis: Analysis, path: str, name: str) -> dict[Span, Symbol]:

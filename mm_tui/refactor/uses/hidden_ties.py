@@ -106,10 +106,20 @@ def _function_with_parameter(source: Source, span: Span) -> Span | None:
     return Span(source.path, *name.byte_range) if name else None
 
 
+def _is_in_an_unlisted_interface(analysis: Analysis, span: Span) -> bool:
+    """gopls knows the implementations only of interfaces that are named at the top of a file."""
+    kinds = [node.type for node in analysis.source(span.path).tree.around(span.start)]
+    is_method = kinds[1:3] == ["method_elem", "interface_type"]
+    return is_method and kinds[3:] != ["type_spec", "type_declaration", "source_file"]
+
+
 async def _lost_interfaces(analysis: Analysis, target: Target, touched: list[Span]) -> list[str]:
     """In Go a type has an interface by the names of its methods, which a type assertion tests only at run time."""
     if not (target.symbol and target.symbol.kind == "method"):
         return []
+    named = [*spans for spans in (await analysis.search.in_code(target.name, like=target.anchor.path)).values()]
+    if unlisted := [span for span in outside_of(touched, named) if _is_in_an_unlisted_interface(analysis, span)]:
+        return [f"its type may no longer have the interface at {analysis.location(unlisted[0])}"]
     try:
         places = [narrowed(analysis, span, target.name) for span in await implementations(analysis, target.anchor)]
     except Refusal:

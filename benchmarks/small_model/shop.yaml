@@ -2,7 +2,8 @@
 #   found:   a pattern that one tool result must match
 #   said:    a pattern that the model's last words must match
 #   renamed: the old and the new name; the files must differ in just that
-tuning:
+project: shop
+requests:
   - {ask: "Where is add_tax defined?", found: 'pricing.py:4:5', said: 'pricing'}
   - {ask: "Take me to the Cart class.", found: 'cart.py:4:7|^class Cart', said: 'cart\.py|class Cart'}
   - {ask: "which file declares discount", found: 'pricing.py:9:5', said: 'pricing'}
@@ -43,7 +44,6 @@ tuning:
   - {ask: "Give format_invoice the new name render_invoice and update its callers.", renamed: [format_invoice, render_invoice]}
   - {ask: "What does terms.txt say about returns?", found: '30 days', said: '30'}
   - {ask: "Which file contains the text 'Thank you'?", found: 'invoice.py:7', said: 'invoice'}
-held_out:
   - {ask: "go to def of `discount`", found: 'pricing\.py:9\b|def discount\(.*:$', said: 'pricing'}
   - {ask: "Could you point me to where format_invoice is implemented?", found: 'invoice\.py:5\b|def format_invoice\(.*:$', said: 'invoice\.py'}
   - {ask: "I can't remember which module Cart lives in.", found: 'cart\.py:4\b|class Cart:|from cart import Cart', said: 'cart\.py|\bcart\W{0,2} module|module\W{1,3}cart\b|from cart import'}
