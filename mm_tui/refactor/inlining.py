@@ -9,7 +9,7 @@ from mm_tui.lsp.navigate.uses import PROBES_FOR_A_CHANGE, find_uses, report_doub
 from mm_tui.refactor.deleting import delete
 from mm_tui.refactor.editing.outcome import Objections, Refactoring, change_to
 from mm_tui.refactor.editing.substituting import inlined_function, inlined_variable
-from mm_tui.refactor.editing.values import object_to_moving, value_of_variable
+from mm_tui.refactor.editing.values import is_written, object_to_moving, value_of_variable
 from mm_tui.refactor.relocating import SCRIPTS
 from mm_tui.refactor.server_refactorings import by_server, going_on
 from mm_tui.refactor.uses.family import require_own
@@ -39,6 +39,7 @@ async def inline(analysis: Analysis, target: Target) -> Refactoring:
     is_function = function_named_at(source.tree, target.anchor.start)
     value = None if is_function else value_of_variable(source, target.anchor)
     if value:
+        _refuse_if_assigned_again(analysis, target, spans)
         object_to_moving(analysis, source, value, spans, objections)
     # In these a variable has the very value that it is given, where typed languages may convert it.
     is_plain = source.path.endswith(".py") or (source.path.endswith(SCRIPTS) and value and target.local)
@@ -56,6 +57,15 @@ async def inline(analysis: Analysis, target: Target) -> Refactoring:
             f"{target.label} at {source.location(target.anchor)} is no function, and no variable with one value"
         )
     return Refactoring(change, objections.lines, analysis.partial)
+
+
+def _refuse_if_assigned_again(analysis: Analysis, target: Target, uses: list[Span]) -> None:
+    """Its value would take the place of a name that is assigned to, so there is no edit to offer."""
+    for span in uses:
+        source = analysis.source(span.path)
+        is_whole = not source.content.startswith((".", "[", "->"), span.end) and source.content[span.start - 1] != "["
+        if span in target.declarations or (is_whole and is_written(source.tree, span.start, span.end)):
+            raise ToolError(f"{target.name} has more than one value: it is changed at {analysis.location(span)}")
 
 
 async def _by_server(analysis: Analysis, target: Target, spans: list[Span], is_function: bool) -> ChangeSet:

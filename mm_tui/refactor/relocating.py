@@ -137,7 +137,7 @@ class _Relocation:
             is_plain = own and all(it.statement.parent == tree.root or type_guard(tree, it) for it in own)
             if is_plain and not any(it.name == name and not it.container for it in source.declarations):
                 needs |= {(binding, name): None for binding in own}
-            elif own or any(place.path == source.path for place in places):
+            elif own or any(place.path == source.path and not _is_local(tree, place) for place in places):
                 needs[None, name] = None
         needs |= {(it, it.name): None for it in imported if it.name == EVERYTHING}
         return sorted(needs, key=lambda need: (need[0] is None, need[0].item.start_byte if need[0] else 0))
@@ -334,3 +334,10 @@ class _Relocation:
 
     def _declares_a_type(self, start: int) -> bool:
         return self._source.content.endswith(_TYPES, 0, start)
+
+
+def _is_local(tree: Tree, place: Span) -> bool:
+    """ty may lead from a parameter that a closure captures to a namesake in another function."""
+    functions = [node for node in tree.around(place.start) if node.type in tree.language.functions]
+    names = (node.child_by_field_name("name") for node in functions)
+    return any(name and name.end_byte <= place.start for name in names)
