@@ -30,6 +30,8 @@ _TESTS = {
     "C": "ctest --test-dir build --timeout 20",
     "C++": "ctest --test-dir build --timeout 20",
 }
+_LACKING = ("typescript", "clangd")
+"""These servers can extract and inline nothing, or next to nothing."""
 _FAILED = re.compile(r"^(?:FAILED|ERROR|--- FAIL:|\s+\d+ -) (\S+)", re.MULTILINE)
 
 
@@ -89,7 +91,9 @@ async def refactor_project(name, source, scratch, options):
                     write(other, result.data.change.inverse(""))
                     is_clean = result.verdict.clean and not result.partial
                     grade = ("broken" if is_broken else "right") if is_clean else "doubted"
-                elif result.status == "done":
+                elif result.status == "done" or (
+                    re.search(r"^error: [\w-]+ cannot (extract|inline)", result.text) and project.server in _LACKING
+                ):
                     grade = "nothing to do"
                 elif _is_a_failure(result):
                     grade = "failed"

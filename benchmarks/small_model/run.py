@@ -62,7 +62,7 @@ async def attempt(request, name, model, scratch, *, quick):
                 elif event.type == "tool_result":
                     results.append(event.result.text)
                     trail.append(f"  -> {event.result.text[:150]!r}")
-                    if quick and is_found(request, results, before, sources(project)):
+                    if quick:
                         break
         except MmError as error:
             trail.append(str(error))
@@ -74,7 +74,7 @@ async def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("agent_file", type=Path, help="names the model")
     parser.add_argument("set", choices=[file.stem for file in HERE.glob("*.yaml")])
-    parser.add_argument("--quick", action="store_true", help="stop each turn once a tool has given the answer")
+    parser.add_argument("--quick", action="store_true", help="count only the first call of each turn")
     arguments = parser.parse_args()
     chosen = yaml.safe_load((HERE / f"{arguments.set}.yaml").read_text())
     requests = chosen["requests"]

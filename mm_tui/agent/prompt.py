@@ -29,8 +29,10 @@ DRAFT_ENDS = "[Draft mode has ended. You now see and change the real files, with
 # Small changes here move its score by a tenth: run benchmarks/small_model.
 _EXAMPLES = """\
 Use the lsp tool for every question about code. Examples:
-Where is load declared? Locate it. On which line? -> {"name":"lsp","arguments":{"action":"definition","symbol":"load"}}
-Who calls load? List its uses. -> {"name":"lsp","arguments":{"action":"references","symbol":"load"}}
+Where is load declared? Locate it. Which file? Which line? Go to load. I need its definition. -> \
+{"name":"lsp","arguments":{"action":"definition","symbol":"load"}}
+Who calls load? List its uses. Is it unused? -> \
+{"name":"lsp","arguments":{"action":"references","symbol":"load"}}
 What does load take or return? Its signature, type or docstring? -> \
 {"name":"lsp","arguments":{"action":"hover","symbol":"load"}}
 What is defined in db.go? Its outline? -> {"name":"lsp","arguments":{"action":"symbols","path":"db.go"}}
@@ -39,7 +41,8 @@ Type-check db.go. Does it compile? Any warnings or problems in it? -> \
 Any errors in this project? -> {"name":"lsp","arguments":{"action":"diagnostics"}}
 Rename load to fetch. Give load the name fetch everywhere. -> \
 {"name":"lsp","arguments":{"action":"rename","symbol":"load","new_name":"fetch"}}
-save should be called store. -> {"name":"lsp","arguments":{"action":"rename","symbol":"save","new_name":"store"}}"""
+save should be called store. Replace the name save with store. -> \
+{"name":"lsp","arguments":{"action":"rename","symbol":"save","new_name":"store"}}"""
 
 
 _FULL_ROLE = """\

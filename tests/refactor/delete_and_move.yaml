@@ -185,3 +185,22 @@ move what Go does not export:
   files: *go
   refactor: {action: move, symbol: shout, destination: names/name.go}
   refused: shout is not exported
+delete a C function whose type stands in a macro:
+  servers: clangd
+  files:
+    lib.h: "#define API(type) type\n\n/** Old. */\nAPI(void)\nold(int *p, int w);\n\nAPI(int) kept(void);\n"
+    main.c: |
+      #include <stdio.h>
+      #include "lib.h"
+
+      API(void)
+      old(int *p, int w)
+      {
+          *p = w;
+      }
+
+      API(int) kept(void) { return 1; }
+
+      int main(void) { printf("%d\n", kept()); }
+  refactor: {action: delete, symbol: old}
+  is: {lib.h: "#define API(type) type\n\nAPI(int) kept(void);\n"}

@@ -1,5 +1,7 @@
 """The text that a definition takes up, for deleting or moving it."""
 
+import re
+
 lazy from tree_sitter import Node
 
 from mm_tui.lsp.client.source import Source, Span
@@ -9,6 +11,8 @@ from mm_tui.syntax.effects import free_names
 from mm_tui.syntax.tree import Range, Tree, parse_as
 from mm_tui.values.errors import ToolError
 
+_MACRO_AHEAD = re.compile(r"^[A-Z_]+\([\w *]+\)\s*\Z", re.MULTILINE)
+_PARAMETERS_BEHIND = re.compile(r"\s*\([^;{}#]*\)\s*;")
 _GROUPS = frozenset({"type_declaration", "const_declaration", "var_declaration", "var_spec_list"})
 _LIST_ITEMS = frozenset({"enumerator", "enum_constant", "enum_variant", "enum_assignment"})
 
@@ -34,7 +38,18 @@ def node_of(tree: Tree, declaration: Declaration) -> Node:
 
 def extent_of(source: Source, name: Span) -> Range:
     """With its comments and decorators."""
+    if prototype := _prototype_behind_a_macro(source, name):
+        return with_attachments(source.tree, prototype)
     return with_attachments(source.tree, node_of(source.tree, declaration_at(source, name)).byte_range)
+
+
+def _prototype_behind_a_macro(source: Source, name: Span) -> Range | None:
+    """The grammars cannot read `EXPORT(int) f(void);`, in which many C libraries declare all their functions."""
+    if not name.path.endswith((".h", ".hpp")) or any(it.place == name[1:] for it in source.declarations):
+        return None
+    head = _MACRO_AHEAD.search(source.content, max(0, name.start - 200), name.start)
+    tail = _PARAMETERS_BEHIND.match(source.content, name.end)
+    return (head.start(), tail.end()) if head and tail else None
 
 
 def names_within(tree: Tree, extents: list[Range]) -> list[Node]:

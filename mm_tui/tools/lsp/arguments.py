@@ -26,7 +26,7 @@ _OTHER_NAMES = frozendict(
     {
         other: action
         for action, others in {
-            "definition": "declaration",
+            "definition": "declaration navigate goto go_to jump locate open",
             "references": "usages uses refs",
             "hover": "signature type docs doc docstring documentation",
             "symbols": "outline functions classes methods members",

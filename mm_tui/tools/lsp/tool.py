@@ -2,6 +2,7 @@
 
 import os
 import re
+from pathlib import Path
 from typing import Any, get_args
 
 from mm_tui.tools.base import Action, Proposal, Tool
@@ -72,6 +73,10 @@ class Lsp(Tool[LspArguments]):
             and self.project.has(symbol)
         ):
             fields["path"] = fields.pop("symbol")
+        if action == "hover" and isinstance(path := fields.get("path"), str) and not fields.get("line"):
+            is_about_the_file = fields.get("symbol") in (None, path, *Path(path).parts[:-1])
+            if is_about_the_file and self.context.pool.serves(path):
+                return {"action": "symbols", "path": path}
         return fields
 
     async def prepare(self, arguments: LspArguments, snapshot: Snapshot) -> Action | Proposal:

@@ -1,0 +1,44 @@
+# Written after the last change to the prompt, about a project that it was not tuned on. The fields are those of
+# shop.yaml, and the answers are model-labelled.
+project: h11==0.16.0
+requests:
+  - {ask: "Where is validate defined?", found: '_util.py:\d+:5|def validate'}
+  - {ask: "Find the definition of ReceiveBuffer.", found: '_receivebuffer.py:\d+:7|class ReceiveBuffer'}
+  - {ask: "Which module has the ChunkedReader class?", found: '_readers.py:\d+:7|class ChunkedReader'}
+  - {ask: "Take me to write_headers", found: '_writers.py:\d+:5|def write_headers'}
+  - {ask: "where does bytesify live", found: '_util.py:\d+:5|def bytesify'}
+  - {ask: "Show where ConnectionState is declared.", found: '_state.py:\d+:7|class ConnectionState'}
+  - {ask: "I'm looking for the function get_comma_header", found: '_headers.py:\d+:5|def get_comma_header'}
+  - {ask: "locate RemoteProtocolError for me", found: '_util.py:\d+:7|class RemoteProtocolError'}
+  - {ask: "Jump to normalize_and_validate.", found: '_headers.py:\d+:5|def normalize_and_validate'}
+  - {ask: "Who calls bytesify?", found: '_events.py:\d+'}
+  - {ask: "Find all references to ReceiveBuffer.", found: '_connection.py:\d+'}
+  - {ask: "Where is set_comma_header used?", found: '_connection.py:\d+'}
+  - {ask: "Does anything still use expect_nothing?", found: '_readers.py:\d+:\d+ .*: expect_nothing'}
+  - {ask: "list the callers of write_headers", found: 'write_headers\((request|response)'}
+  - {ask: "What would break if I removed get_comma_header?", found: '_connection.py:\d+'}
+  - {ask: "How many places use LocalProtocolError?", found: '_readers.py'}
+  - {ask: "show usages of ChunkedWriter", found: '"chunked": ChunkedWriter'}
+  - {ask: "What does bytesify return?", found: '-> bytes'}
+  - {ask: "What parameters does validate take?", found: 'regex'}
+  - {ask: "Give me the signature of set_comma_header.", found: 'new_values'}
+  - {ask: "Show the docstring of Connection.", found: 'encapsulating'}
+  - {ask: "what type does has_expect_100_continue return", found: '-> bool'}
+  - {ask: "How do I call write_request?", found: 'request: Request'}
+  - {ask: "Outline h11/_writers.py.", found: '(?s)write_headers.*ChunkedWriter'}
+  - {ask: "What classes are in h11/_events.py?", found: '(?s)Request.*EndOfMessage'}
+  - {ask: "Which functions does h11/_util.py define?", found: '(?s)validate.*bytesify'}
+  - {ask: "summarize the structure of h11/_readers.py", found: '(?s)ChunkedReader.*Http10Reader'}
+  - {ask: "Are there any errors in h11/_state.py?", found: '_state.py is clean|_state.py:\d+:\d+  (error|warning)'}
+  - {ask: "Type check h11/_headers.py", found: '_headers.py is clean|_headers.py:\d+:\d+  (error|warning)'}
+  - {ask: "Does the project have type errors?", found: 'project is clean|  (error|warning): '}
+  - {ask: "is h11/_abnf.py free of warnings?", found: '_abnf.py is clean|_abnf.py:\d+:\d+  (error|warning)'}
+  - {ask: "Check everything for problems.", found: 'project is clean|  (error|warning): '}
+  - {ask: "Rename bytesify to to_bytes.", renamed: [bytesify, to_bytes]}
+  - {ask: "Please rename the class Http10Reader to LegacyReader", renamed: [Http10Reader, LegacyReader]}
+  - {ask: "expect_nothing should be named expect_no_data", renamed: [expect_nothing, expect_no_data]}
+  - {ask: "Change write_request to write_request_line everywhere.", renamed: [write_request, write_request_line]}
+  - {ask: "give ChunkedWriter the new name ChunkWriter", renamed: [ChunkedWriter, ChunkWriter]}
+  - {ask: "Read h11/_version.py", found: '0\.16\.0'}
+  - {ask: "Search for the text XXX.", found: 'match|XXX'}
+  - {ask: "Which lines contain RFC 7230?", found: 'RFC 7230'}
