@@ -18,6 +18,8 @@ _LIST_ITEMS = frozenset({"enumerator", "enum_constant", "enum_variant", "enum_as
 
 
 def declaration_at(source: Source, name: Span) -> Declaration:
+    if prototype := _prototype_behind_a_macro(source, name):
+        return Declaration(source.spelling(name), "", (name.start, name.end), prototype, "", (), has_body=False)
     if not (own := next((it for it in source.declarations if it.place == name[1:]), None)):
         raise ToolError(f"{source.spelling(name)} at {source.location(name)} is not a definition of its own")
     inside = (it for it in source.declarations if it != own and it.whole == own.whole and it.name != own.name)
