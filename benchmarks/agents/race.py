@@ -14,6 +14,7 @@ import json
 import os
 import resource
 import shlex
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -147,7 +148,7 @@ class Race:
         self.peer = fill(peer, prefix=self.prefix, home=home, work=self.work, url=self.model.url)
         self.env = {
             "HOME": str(home),
-            "PATH": f"{self.prefix}/runtime/bin:{os.defpath}",
+            "PATH": f"{self.prefix}/runtime/bin:{os.path.dirname(shutil.which('node') or '/')}:{os.defpath}",
             "SHELL": "/bin/bash",
             "LANG": "C.UTF-8",
             "TERM": "xterm-256color",

@@ -75,7 +75,7 @@ class Components:
         self.permissions.skill_folders = tuple(f"{skill.folder}/" for skill in self.skills.values())
 
         self.tools: dict[str, Tool[Any]] = {}
-        self.specs: list[ToolSpec] = []
+        self._specs: list[ToolSpec] | None = None
         self._skills_for_model = {name: skill for name, skill in self.skills.items() if not skill.is_for_user_only}
         self.add_tools(self._own_tools(delegate, functions))
         self._warn_of_misspelt_guards()
@@ -137,10 +137,13 @@ class Components:
             self.instructions,
             has_lsp="lsp" in self.tools,
         )
-        self._declare()
+        self._specs = None
 
-    def _declare(self) -> None:
-        self.specs = [tool.spec() for tool in self.tools.values() if tool.is_declared]
+    @property
+    def specs(self) -> list[ToolSpec]:
+        if self._specs is None:
+            self._specs = [tool.spec() for tool in self.tools.values() if tool.is_declared]
+        return self._specs
 
     def _warn_of_misspelt_guards(self) -> None:
         matchers = [hook.matcher for hooks in self._config.hooks.values() for hook in hooks]
@@ -151,7 +154,7 @@ class Components:
     def add_tools(self, tools: Iterable[Tool[Any]]) -> None:
         if new := {tool.name: tool for tool in tools}:
             self.tools |= new
-            self._declare()
+            self._specs = None
 
     @property
     def overhead(self) -> int:
@@ -170,7 +173,7 @@ class Components:
         if self._mcp_servers:
             self.add_tools(await self._mcp_servers.arrivals(warnings, retry=retry))
             if [name for name in self._mcp_servers.withdrawn() if self.tools.pop(name, None)]:
-                self._declare()
+                self._specs = None
         return [without_keys(warning, self.secrets) for warning in warnings]
 
     async def close(self) -> None:

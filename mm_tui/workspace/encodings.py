@@ -9,7 +9,7 @@ from mm_tui.values.changes import FileChange
 from mm_tui.values.errors import ToolError
 from mm_tui.values.words import encodable
 
-_BEYOND_ASCII = re.compile("[\x80-\ud7ff\ue000-\U0010ffff]")
+_BEYOND_ASCII = re.compile("[^\0-\x7f\ud800-\udfff]")
 # As Python, Ruby, Emacs and XML declare it.
 _DECLARATION = re.compile(r"""(?:.*\n)??(?:[ \t]*#.*?coding[:=][ \t]*|<\?xml[^>\n]*encoding=["'])([-\w.]+)""")
 

@@ -159,10 +159,11 @@ def installed_folder(name: str) -> Path:
 
 def server_folders(name: str = "") -> list[str]:
     """Where `mm servers install` has put that server, the PATH, and where other installers put programs."""
-    own = [installed_folder(name) / "bin", installed_folder(name) / "node_modules/.bin"] if name else []
+    own = installed_folder(name)
     go = [os.environ.get("GOBIN", ""), *(f"{it}/bin" for it in os.environ.get("GOPATH", "").split(os.pathsep) if it)]
-    usual = (home_folder() / folder for folder in _INSTALLERS_FOLDERS)
-    return [*map(str, own), *search_path(), *filter(os.path.isabs, go), *map(str, usual)]
+    home = home_folder()
+    usual = [*search_path(), *filter(os.path.isabs, go), *(f"{home}/{folder}" for folder in _INSTALLERS_FOLDERS)]
+    return [f"{own}/bin", f"{own}/node_modules/.bin", *usual] if name else usual
 
 
 def _merged(below: Any, above: Any) -> Any:

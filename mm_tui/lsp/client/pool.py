@@ -105,7 +105,7 @@ class Pool:
             if entry.languages.keys() <= self.entries.keys() and not entry.declared:
                 continue
             stand_ins = [it for it in catalogue.built_in() if entry.declared and it.name == entry.stand_in]
-            if usable := next((it for it in (entry, *stand_ins) if dialect_of(it).command(it, self._site)), None):
+            if usable := next((it for it in (entry, *stand_ins) if self._can_start(it)), None):
                 self.entries = dict.fromkeys(entry.languages, usable) | self.entries
             elif (
                 entry.declared
@@ -114,6 +114,9 @@ class Pool:
                 self.warnings.append(warning)
         self._installed = _state_of_installations()
         self._note_what_is_watched()
+
+    def _can_start(self, entry: Entry) -> bool:
+        return (entry.is_bundled and not entry.declared) or bool(dialect_of(entry).command(entry, self._site))
 
     def _suitable(self) -> list[Entry]:
         entries = [it for it in catalogue.built_in() if not it.only_with or self._site.has_any(it.only_with)]
