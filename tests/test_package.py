@@ -60,3 +60,14 @@ def test_a_wheel_built_from_the_source_archive_does_the_main_job(tmp_path, proje
     done = subprocess.run(command, cwd=project, env=env, input="", capture_output=True, text=True)
     assert (done.returncode, "skills: 4" in done.stderr) == (0, True), done.stderr
     assert 'hello("Bob")' in (project / "other.py").read_text()
+
+
+def test_no_module_loads_lsprotocol_by_being_imported():
+    """It takes a third of a second, which is spent in a thread while the server starts."""
+    script = (
+        "import importlib, pkgutil, sys, mm_tui\n"
+        "for module in pkgutil.walk_packages(mm_tui.__path__, 'mm_tui.'):\n"
+        "    module.name.endswith('__main__') or importlib.import_module(module.name)\n"
+        "print('lsprotocol.types' in sys.modules)"
+    )
+    assert subprocess.check_output([sys.executable, "-c", script], text=True) == "False\n"

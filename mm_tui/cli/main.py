@@ -45,6 +45,7 @@ def main() -> None:
     except OSError as error:
         print(f"mm: {printable(str(error))}", file=sys.stderr)
         status = FAILED
+    gc.freeze()  # or Python would take a third of a second to collect lsprotocol's classes
     sys.exit(status)
 
 

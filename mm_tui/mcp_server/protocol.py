@@ -59,7 +59,7 @@ def _server(agent: Agent) -> Server[Any]:
         schema = tool.parameters()
         schema["properties"]["action"]["enum"].append("check")
         refactor = agent.tools["refactor"]
-        about = refactor.description.replace("apply false: preview.", "It is only previewed unless apply is true.")
+        about = refactor.description.replace("apply false: preview.", "A preview unless apply is true.")
         return types.ListToolsResult(
             tools=[
                 types.Tool(name=tool.name, description=description, input_schema=schema),

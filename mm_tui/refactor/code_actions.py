@@ -20,8 +20,12 @@ class NoEdits(ServerError):
     pass
 
 
+type _Action = types.CodeAction
+"""A named tuple evaluates its annotations, which would load lsprotocol before the server has started."""
+
+
 class Offer(NamedTuple):
-    action: types.CodeAction
+    action: _Action
     edit: object
     """It is read once the action is picked, and then refused whole if it is odd."""
 

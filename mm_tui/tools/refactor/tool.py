@@ -18,11 +18,11 @@ class Refactor(Tool[RefactorArguments]):
     name = "refactor"
     needs_full_profile = True
     description = (
-        "Change code by its structure; every use follows, and the result is checked. "
-        "signature: symbol, its whole new parameters, and arguments (name: the value that callers pass for a new one). "
+        "Change code by its structure; every use follows. "
+        "signature: symbol, its whole new parameters, and arguments (name: what callers pass for a new one). "
         "delete, inline: symbol. move: symbol to the file destination. "
-        "extract: path, line to end_line (with columns for an expression), new_name. imports: path. "
-        "rewrite: an ast-grep pattern with $X and $$$ARGS, and replacement; without that, a search. "
+        "extract: path, line to end_line (columns for an expression), new_name. imports: path. "
+        "rewrite: an ast-grep pattern with $X and $$$ARGS, and replacement; or a search. "
         "apply false: preview."
     )
     arguments = RefactorArguments
