@@ -22,7 +22,7 @@ _SPELLINGS = {
     ),
     ".rs": ("extra: u8", "u16", "// A note.", "const _: u8 = 1;", "const _: u8 = nowhere;"),
     ".java": ("int extra", "Long", "// A note.", "class Fresh {}", "class Fresh extends Nowhere {}"),
-} | dict.fromkeys((".c", ".h", ".cc", ".cpp"), _C)
+} | dict.fromkeys((".c", ".h", ".cc", ".cpp", ".hpp"), _C)
 _TYPES = {"type", "predefined_type", "primitive_type", "type_identifier", "integral_type", "boolean_type"}
 _EXPORTS = re.compile(r"^export |\bpub(?:\(crate\))? |\bpublic |\bstatic ", re.MULTILINE)
 

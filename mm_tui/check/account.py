@@ -64,6 +64,24 @@ class Account:
             elif file:
                 self.doubt(f"{path}: {after.left_out[path]}")
             self._open.discard(path)
+        self._follow_errors_into_other_files()
+
+    def _follow_errors_into_other_files(self) -> None:
+        """Code that moves to another file takes its old errors along."""
+
+        def key(error: Diagnostic) -> tuple[str, str, str]:
+            return error.code, error.message, error.location.source.strip()
+
+        gone = defaultdict(list)
+        for error in self._mended:
+            if error.location.path in self._by_final_path and error.location.source.strip():
+                gone[key(error)].append(error)
+        for error in [it for it in self.added if it.location.path in self._by_final_path and key(it) in gone]:
+            if twin := next((it for it in gone[key(error)] if it.location.path != error.location.path), None):
+                gone[key(error)].remove(twin)
+                self._mended.remove(twin)
+                self.added.remove(error)
+                self.old_errors.setdefault(error.location.path, []).append(error)
 
     def verdict(self) -> Verdict:
         self.doubt("nothing could judge", self._open)

@@ -7,7 +7,7 @@ from importlib import import_module
 from mm_tui.check.account import Account
 from mm_tui.check.alterations import alterations, edited_branches
 from mm_tui.check.baselines import Baselines, State
-from mm_tui.check.go_tests import wrong_test_signatures
+from mm_tui.check.go_entry_points import lost_main, wrong_test_signatures
 from mm_tui.check.judges.base import Compiler, Judge, Unsuitable
 from mm_tui.check.judges.server import ServerJudge
 from mm_tui.check.other_files import OtherFiles
@@ -169,6 +169,7 @@ class Checker:
             places = [f"{path}:{error.location.line}" for error in unresolved if not _is_optional(after, error)]
             account.doubt("what comes from a missing dependency cannot be judged; install the one imported at", places)
         account.added += [*wrong_test_signatures(file) for file in own if file.final_path in account.checked]
+        account.added += [] if account.added else {*lost_main(file, after) for file in own}
         altered = await asyncio.to_thread(alterations, own)
         branches = [*edited_branches(file) for file in own] if unit.entry.compiler and not account.added else []
         if not (altered or branches):

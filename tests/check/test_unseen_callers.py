@@ -313,3 +313,17 @@ async def test_an_overload_that_loses_its_definition_is_not_clean(project):
     }
     async with Asker(project, files, "clangd", trusted=True) as mm:
         assert "set has lost its definition" in (await mm.edit("a.cpp", "void A::set(double) {}\n", "")).text
+
+
+async def test_a_go_command_that_loses_main_is_broken(project):
+    files = {"go.mod": "module demo\n\ngo 1.21\n", "main.go": "package main\n\nfunc main() {}\n"}
+    async with Asker(project, files, "gopls") as mm:
+        (error,) = (await mm.edit("main.go", "func main", "func Start")).verdict.added
+    assert "main is undeclared" in error.message
+
+
+async def test_an_old_error_that_moves_to_another_file_is_not_new(project):
+    files = {"lib.py": "def kept():\n    pass\n\n\ndef wrong() -> int:\n    return ''\n"}
+    async with Asker(project, files) as mm:
+        result = await mm.call("refactor", {"action": "move", "symbol": "wrong", "destination": "other.py"})
+    assert (result.status, result.verdict.clean, result.verdict.mended) == ("done", True, ())

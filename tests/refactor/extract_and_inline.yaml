@@ -202,3 +202,19 @@ an assignment before a continue in Go:
       }
   refactor: {action: extract, path: main.go, line: 8, end_line: 9, new_name: step}
   refused: would lose an assignment before the jump at main.go:9
+inline a field past a call that changes it:
+  servers: rust-analyzer
+  files:
+    src/main.rs: |
+      struct Stream { pos: i32 }
+      impl Stream {
+          fn skip(&mut self) { self.pos += 1; }
+          fn take(&mut self) -> i32 {
+              let start = self.pos;
+              self.skip();
+              start
+          }
+      }
+      fn main() { println!("{}", Stream { pos: 0 }.take()); }
+  refactor: {action: inline, path: src/main.rs, line: 5, column: 13}
+  refused: may have changed by the time of a use, at src/main.rs:6

@@ -6,11 +6,14 @@ from mm_tui.lsp.client.source import Source, Span
 from mm_tui.lsp.navigate.analysis import Analysis
 from mm_tui.lsp.navigate.locating import scope_of
 from mm_tui.refactor.editing.outcome import Objections
+from mm_tui.syntax.declarations import is_name, names_in
 from mm_tui.syntax.effects import free_names, has_effects, makes_an_object, reads_members, runs_first, statement_around
 from mm_tui.syntax.tree import Tree, descendants
 
 _WRITING = frozenset({"as_pattern_target", "delete_statement", "global_statement", "nonlocal_statement"})
 _UPDATES = frozenset({"update_expression", "inc_statement", "dec_statement"})
+_CALLS = frozenset({"call", "call_expression", "method_invocation", "macro_invocation"})
+_DECLARING = ("parameters", "parameter_list", "assignment", "declarator", "declaration", "_spec")
 _LOOPS = frozenset(
     {"for_statement", "while_statement", "for_in_statement", "for_expression", "while_expression", "loop_expression"}
 )
@@ -57,11 +60,45 @@ def object_to_moving(analysis: Analysis, source: Source, value: Node, uses: list
         objections.add_at("each use would get an object of its own, at", *uses)
     scope = scope_of(analysis, Span(source.path, *value.byte_range))
     end = max(_end_of_reach(tree, span, value) if span.path == source.path else scope.end for span in uses)
+    if _reads_shared_state(tree, value) and (effect := _first_effect(tree, value.end_byte, min(end, scope.end))):
+        objections.add_at(
+            "what it reads may have changed by the time of a use, at", Span(source.path, *effect.byte_range)
+        )
+        return
     for name in {tree.spelling(node) for node in free_names(tree, value)}:
         later = (it for it in source.in_code(name) if value.end_byte <= it.start < min(end, scope.end))
         later = (it for it in later if not tree.enclosing(it.start, {"type_annotation", "type_arguments"}))
         changed = [it for it in later if not source.follows_dot(it) and _may_change(tree, it, value)]
         objections.add_at(f"{name} may have changed by the time of a use, at", *changed)
+
+
+def _reads_shared_state(tree: Tree, value: Node) -> bool:
+    """A member or a global, which any call can change. In Java and C++ a member needs no `this`."""
+    function = tree.enclosing(value.start_byte, tree.language.functions)
+    earlier = [node for node in descendants(function) if node.end_byte <= value.start_byte] if function else []
+    local = {tree.spelling(name) for node in earlier if node.type.endswith(_DECLARING) for name in _declared_by(node)}
+    names = {tree.spelling(node) for node in free_names(tree, value) if not tree.text.startswith("(", node.end_byte)}
+    return reads_members(value) or any(name not in local and not name.isupper() for name in names)
+
+
+def _declared_by(node: Node) -> list[Node]:
+    holder = node if "parameter" in node.type else node.child_by_field_name("left")
+    if holder and holder.type.endswith(("parameters", "_list")):
+        return [part for part in descendants(holder) if is_name(part)]
+    return list(names_in(node))
+
+
+def _first_effect(tree: Tree, start: int, end: int) -> Node | None:
+    """The first call or assignment to a member that lies wholly in the range."""
+    holder = tree.root.descendant_for_byte_range(start, end) if tree.root and start < end else None
+    for node in descendants(holder) if holder else ():
+        if "assignment" in node.type or node.type in _UPDATES:
+            is_effect = reads_members(node.child_by_field_name("left") or node)
+        else:
+            is_effect = node.type in _CALLS and has_effects(tree, node)
+        if is_effect and start <= node.start_byte and node.end_byte <= end:
+            return node
+    return None
 
 
 def _may_change(tree: Tree, span: Span, value: Node) -> bool:
