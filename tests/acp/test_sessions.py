@@ -200,3 +200,9 @@ def test_the_editors_http_server_gets_its_headers_and_one_that_cannot_be_used_is
     assert editor.prompt("Hello") == "end_turn"
     assert next(headers["X-Team"] for path, headers in model.visits if path == "/v1/mcp") == "${HOME} $${A}"
     assert "MCP server old is skipped" in editor.text() and "docs" in editor.text()
+
+
+def test_the_method_of_authentication_that_is_offered_works(launch):
+    editor = launch()
+    (method,) = editor.hello["authMethods"]
+    assert editor.request("authenticate", methodId=method["id"]) == {}

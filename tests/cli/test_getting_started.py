@@ -4,8 +4,9 @@ import subprocess
 
 import pytest
 
+from tests.support.model import call
 from tests.support.programs import run_mm
-from tests.support.projects import GREET, contents, lay
+from tests.support.projects import GREET, agent_file, contents, lay
 
 
 @pytest.mark.parametrize(
@@ -44,3 +45,11 @@ def test_a_refactoring_is_previewed_until_it_is_applied(project):
     assert contents(project) == before
     assert run_mm(project, "refactor", *words, "--apply").returncode == 0
     assert b'greet("Ada", 1)' in contents(project)["main.py"]
+
+
+def test_line_mode_prints_output_and_answers_under_their_tool_lines(project, model):
+    model.script(call("bash", command="echo $((6 * 7))"), call("lsp", action="definition", symbol="greet"))
+    config = agent_file(lay(project, GREET["python"]), model, permissions="allow")
+    printed = run_mm(project, "--plain", "-config", config, stdin="go\n").stdout
+    assert "\n   42\n" in printed
+    assert "\n   main.py:1:5" in printed

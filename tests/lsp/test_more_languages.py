@@ -145,3 +145,16 @@ def test_an_installed_newer_go_is_put_first(project, home, monkeypatch):
     assert "go1.99.8.linux-amd64/bin:" in go_variables_for(project / "go.mod")["PATH"]
     require("go")
     assert go_variables_for(project / "old/go.mod") == {}
+
+
+@pytest.mark.parametrize(("version", "has_flag"), [("14", False), ("22", True)])
+async def test_an_old_clangd_is_not_given_the_flag_that_it_refuses(project, tmp_path, version, has_flag):
+    program = (
+        lay(tmp_path, {f"llvm-{version}/bin/clangd": f'#!/bin/sh\necho "$@" > {tmp_path}/words\n'})
+        / f"llvm-{version}/bin/clangd"
+    )
+    program.chmod(0o755)
+    server, files = {"name": "clangd", "command": str(program)}, {"a.c": "int greet;\n"}
+    async with Asker(project, files, server, trusted=True, sandbox={"enabled": False}) as asker:
+        await asker.lsp("references", "greet")
+    assert ("--rename-file-limit" in (tmp_path / "words").read_text()) == has_flag

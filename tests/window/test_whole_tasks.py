@@ -2,9 +2,10 @@
 
 import os
 
+from mm_tui.api import choice
 from mm_tui.system.programs import find_program
 from tests.support import dev_task
-from tests.support.model import call, say
+from tests.support.model import call, calls, say
 from tests.support.programs import require, require_sandbox
 from tests.support.projects import GREET, contents, lay
 from tests.support.window import opened
@@ -101,3 +102,38 @@ async def test_added_errors_can_be_browsed_and_stay_in_the_top_line(shop, model)
         await user.sees("user15.py:3")
         await user.press("x", "y")
         await user.sees("✗ 31 new errors")
+
+
+async def test_lines_are_selected_in_the_source_and_extracted_with_one_review(shop):
+    async with opened(shop) as user:
+        await user.browse("/def main")
+        await user.press("enter", "down", "v", "f")
+        await user.sees("Extract")
+        await user.press("enter")
+        await user.sees("under the name")
+        await user.send("show")
+        await user.sees("no new errors", "y apply")
+        await user.press("y")
+        await user.until(lambda: b"def show():" in contents(shop)["main.py"])
+
+
+async def test_the_commands_of_one_reply_are_one_question_and_a_prefix_holds(shop, model):
+    model.script(
+        calls(*(call("bash", command=f"git status -{flag}") for flag in "sb")), call("bash", command="git status")
+    )
+    async with opened(shop, model) as user:
+        await user.send("go")
+        await user.sees("$ git status -s", "$ git status -b", "allow git status * in this conversation")
+        await user.answer("=")
+        await user.sees("3 commands")
+
+
+async def test_with_no_model_the_ways_to_one_are_named(shop, monkeypatch):
+    async def none_at_hand():
+        return []
+
+    monkeypatch.setattr(choice, "at_hand", none_at_hand)
+    async with opened(shop, named=False) as user:
+        await user.sees("none yet", "Ask about the code")
+        await user.send("/model")
+        await user.sees("ollama     http://127.0.0.1:11434/v1", "ANTHROPIC_API_KEY")
