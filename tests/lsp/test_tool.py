@@ -53,7 +53,7 @@ async def test_wrong_fields_get_the_cause(project):
             ("references", {"path": "lib.py", "line": 2, "column": 1}, "no name at lib.py:2:1"),
             ("symbols", {"path": "src/lib.py"}, "does not exist; did you mean lib.py?"),
             ("symbols", {"path": "notes.txt"}, "no language server for .txt files"),
-            ("signature", {"path": "lib.py"}, "hover needs symbol; for a whole file use action symbols"),
+            ("references", {"path": "lib.py"}, "references needs symbol; for a whole file use action symbols"),
             ("symbols", {}, "symbols needs path"),
             ("rename", {"symbol": "greet"}, "rename needs new_name"),
             ("rename", {"symbol": "greet", "new_name": "greet"}, "already has that name"),

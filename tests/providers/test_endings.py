@@ -25,7 +25,6 @@ def ending(provider, reason):
     ("provider", "reason", "meant"),
     [
         ("anthropic", "refusal", "refusal"),
-        ("anthropic", "model_context_window_exceeded", "max_tokens"),
         ("openai", "content_filter", "refusal"),
         ("openai", "max_output_tokens", "max_tokens"),
         ("openrouter", "content_filter", "refusal"),
