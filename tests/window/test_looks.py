@@ -24,7 +24,7 @@ print(greet("Ada"))  # 日本語
 async def answer(user, model):
     model.script(call("lsp", action="references", symbol="greet"), say(ANSWER))
     await user.send("Who uses greet?")
-    await user.sees(" tokens")
+    await user.sees("4,061 tokens")
 
 
 async def card(user, model):
