@@ -169,7 +169,8 @@ class Checker:
             places = [f"{path}:{error.location.line}" for error in unresolved if not _is_optional(after, error)]
             account.doubt("what comes from a missing dependency cannot be judged; install the one imported at", places)
         account.added += [*wrong_test_signatures(file) for file in own if file.final_path in account.checked]
-        account.added += [] if account.added else {*lost_main(file, after) for file in own}
+        if not account.added:
+            account.added += {*lost_main(file, after) for file in own}
         altered = await asyncio.to_thread(alterations, own)
         branches = [*edited_branches(file) for file in own] if unit.entry.compiler and not account.added else []
         if not (altered or branches):

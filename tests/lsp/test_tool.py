@@ -27,6 +27,11 @@ async def test_a_name_is_enough_and_several_symbols_are_told_apart(project):
         assert await mm.text("callers", "greet") == "1 call(s):\napp.py:2:7  [top level] print(greet())"
 
 
+async def test_a_hover_on_a_whole_file_is_its_outline(project):
+    async with Asker(project, PY) as mm:
+        assert await mm.text("hover", path="lib.py") == "lib.py:1:5  function greet"
+
+
 async def test_a_line_picks_its_occurrence_without_a_path_too(project):
     async with Asker(project, PY | {"b.py": "def f(greet):\n    pass\n    return greet\n"}) as mm:
         assert await mm.places("references", "greet", line=3) == ["b.py:1", "b.py:3"]

@@ -202,10 +202,6 @@ class Pool:
     def statuses(self) -> list[ServerStatus]:
         return [server.status for server in self.servers]
 
-    def is_read_by_a_running_server(self, path: str) -> bool:
-        entries = (server.entry for server in self.servers if not server.failure)
-        return any(entry.serves(path) or entry.is_setting(path) for entry in entries)
-
     def serves(self, path: str) -> bool:
         return extension(path) in self.entries
 
